@@ -1,0 +1,36 @@
+"""Find the inner ears in a head CT and remove a cochlear implant's metal artifact.
+
+Example:
+    >>> import cochlearct
+    >>> cochlearct.locate(cochlearct.SAMPLE_SCAN).content
+    'both'
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cochlearct.errors import Refusal
+
+if TYPE_CHECKING:
+    from cochlearct.locating.pipeline import locate
+    from cochlearct.reading import read
+    from cochlearct.restoring.pipeline import restore
+    from cochlearct.volume import Volume
+
+__version__ = "0.1.0"
+__all__ = ["SAMPLE_SCAN", "Refusal", "Volume", "locate", "read", "restore"]
+
+DATA = Path(__file__).parent / "data"
+SAMPLE_SCAN = DATA / "sample.nrrd"
+
+# Loaded on first use: Slicer's own process and `--help` must not import torch.
+_HOMES = {"Volume": "volume", "read": "reading", "locate": "locating.pipeline", "restore": "restoring.pipeline"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cochlearct' has no attribute {name!r}")
+    return getattr(import_module(f"cochlearct.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Building blocks, model files and devices, shared by the stages."""

@@ -1,0 +1,38 @@
+"""The lean 3D U-Net under every network here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+
+def block(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv3d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
+
+
+class UNet(nn.Module):
+    """A U-Net that never works at full resolution, where most of a plain U-Net's time goes.
+
+    A stride-2 stem gives the first level. Each side of the input must be a multiple of `2 ** len(widths)`.
+    """
+
+    def __init__(self, inputs: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        pairs = list(zip(widths, widths[1:]))
+        self.stem = nn.Sequential(block(inputs, widths[0], kernel=4, stride=2), block(widths[0], widths[0]))
+        self.down = nn.ModuleList(nn.Sequential(block(a, b, stride=2), block(b, b)) for a, b in pairs)
+        self.up = nn.ModuleList(nn.ConvTranspose3d(b, a, 2, 2) for a, b in reversed(pairs))
+        self.merge = nn.ModuleList(block(a, a) for a, _ in reversed(pairs))
+
+    def forward(self, x: torch.Tensor) -> list[torch.Tensor]:
+        """The decoder's feature maps, coarsest first."""
+        skips = [self.stem(x.contiguous(memory_format=torch.channels_last_3d))]
+        for down in self.down:
+            skips.append(down(skips[-1]))
+        features = [skips.pop()]
+        for up, merge in zip(self.up, self.merge):
+            features.append(merge(up(features[-1]) + skips.pop()))
+        return features
