@@ -67,10 +67,18 @@ class Volume:
     affine: np.ndarray
     synthetic: bool = False
     """True for an image that the generator painted."""
+    slice_gap_mm: np.ndarray | None = None
+    """For each k, the gap or thickness of the scanner's slices there; None if that is just the grid's spacing."""
 
     @property
     def grid(self) -> Grid:
         return Grid(self.array.shape, self.affine)
+
+    def resolution_mm(self, point: ArrayLike, radius_mm: float = 0.0) -> float:
+        """The coarsest real sampling at an LPS point, or within a radius; interpolated slices do not improve it."""
+        voxel_mm = float(self.grid.spacing_mm.max())
+        gaps_mm = self.crop(point, radius_mm).slice_gap_mm
+        return voxel_mm if gaps_mm is None else max(voxel_mm, float(gaps_mm.max()))
 
     def crop(self, points: ArrayLike, margin_mm: float = 0.0) -> Volume:
         """A view of the smallest block of voxels that holds the points and a margin; never empty."""
@@ -79,4 +87,5 @@ class Volume:
         low = np.clip(np.floor(index.min(0) - margin), 0, size - 1).astype(int)
         high = np.clip(np.ceil(index.max(0) + margin) + 1, low + 1, size).astype(int)
         block = self.array[low[2] : high[2], low[1] : high[1], low[0] : high[0]]
-        return Volume(block, self.affine @ affine(offset=low), self.synthetic)
+        gaps_mm = None if self.slice_gap_mm is None else self.slice_gap_mm[low[2] : high[2]]
+        return Volume(block, self.affine @ affine(offset=low), self.synthetic, gaps_mm)
