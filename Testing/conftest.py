@@ -4,9 +4,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Imported before any test, so that pytest never registers Testing/cochlearct under the package's name.
-import cochlearct  # noqa: F401
-
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import numpy as np
 import SimpleITK as sitk
 
+from cochlearct.errors import Refusal
 from cochlearct.geometry import affine
 from cochlearct.volume import Volume
 
@@ -40,6 +43,14 @@ def affine_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
 
 def is_synthetic(image: sitk.Image | sitk.ImageFileReader) -> bool:
     return bool(image.HasMetaDataKey(SYNTHETIC_KEY) and image.GetMetaData(SYNTHETIC_KEY).strip() == "true")
+
+
+def file_name(path: Path) -> str:
+    """A path as SimpleITK takes it. Given one that is not Unicode, it would abort the process."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeError:
+        raise Refusal("A file or folder name is not valid Unicode; rename it.") from None
 
 
 class _Voxels:

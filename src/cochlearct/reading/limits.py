@@ -16,13 +16,27 @@ MIN_VOXEL_MM = 0.01
 MAX_PIXEL_MM = 4.0
 MAX_SLICE_MM = 12.0
 MAX_FIELD_MM = 2200.0
+CT_MODALITIES = ("CT", "XA", "DX", "OT", "")  # cone-beam scanners use all of these for their volumes
 _MIN_SQUARENESS = 0.5  # the determinant of the unit axes; the steepest gantry tilt, 30 degrees, gives 0.87
 
 SYNTHETIC = "This is a synthetic Pre-CT, not a measured scan; give the scan that it was made from."
 NOT_GREY = "The image holds colours or vectors, not one grey value a voxel; give the CT itself."
+DAMAGED = "The file is truncated, damaged or missing its data file; copy or export it again."
+UNORIENTED = (
+    "The scan does not record its orientation in the patient, so left and right cannot be told; "
+    "give the original DICOM, or export it again with its geometry."
+)
 
 
-def by_axis(values: Sequence[float] | np.ndarray) -> str:
+def not_ct(modality: str) -> str:
+    return f"The scan's modality is {modality}, not CT; give a CT or a cone-beam CT of the head."
+
+
+def too_few_slices(count: int) -> str:
+    return f"The scan has too few slices ({count}, where {MIN_SLICES} are needed); give the whole series."
+
+
+def _by_axis(values: Sequence[float] | np.ndarray) -> str:
     return " x ".join(f"{value:.3g}" if isinstance(value, float) else str(value) for value in values)
 
 
@@ -32,10 +46,10 @@ def check_size(size: Sequence[int]) -> None:
         raise Refusal(f"The image is a sequence of {prod(size[3:])} volumes; save the one to analyse by itself.")
     slices = min(size[:3]) if len(size) >= 3 else 1
     if slices < MIN_SLICES:
-        raise Refusal(f"The scan has too few slices ({slices}, where {MIN_SLICES} are needed); give the whole series.")
+        raise Refusal(too_few_slices(slices))
     if prod(size) > MAX_VOXELS:
         raise Refusal(
-            f"The scan is too large ({by_axis(size[:3])} voxels, over the limit of {MAX_VOXELS:,}); crop it to the head."
+            f"The scan is too large ({_by_axis(size[:3])} voxels; the limit is {MAX_VOXELS:,}); crop it to the head."
         )
 
 
@@ -48,7 +62,7 @@ def check_geometry(size: Sequence[int], affine: np.ndarray) -> None:
     too_wide = (spacing_mm * size[:3]).max() > MAX_FIELD_MM
     if finest < MIN_VOXEL_MM or middle > MAX_PIXEL_MM or coarsest > MAX_SLICE_MM or too_wide:
         raise Refusal(
-            f"The voxel size of {by_axis(spacing_mm)} mm is not plausible for a head CT of {by_axis(size[:3])} voxels; "
+            f"The voxel size, {_by_axis(spacing_mm)} mm, is not plausible for a CT of {_by_axis(size[:3])} voxels; "
             "correct the spacing in the header, in millimetres."
         )
     if abs(np.linalg.det(affine[:3, :3] / spacing_mm)) < _MIN_SQUARENESS:
