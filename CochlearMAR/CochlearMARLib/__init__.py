@@ -1,0 +1,1 @@
+"""The CochlearMAR module: its Logic, its result, its views and its panel."""

@@ -1,0 +1,1 @@
+"""The HeadLocNet module: its Logic, its result and its panel."""

@@ -1,0 +1,32 @@
+"""Slice views."""
+
+from __future__ import annotations
+
+import numpy as np
+import slicer
+
+from cochlearct.intensity import grey_scale
+from CochlearCTLib.frames import Node
+
+_BONE_WINDOW_HU = (-1000.0, 3000.0)
+
+
+def setBoneWindow(node: Node, like: Node | None = None) -> None:
+    """A temporal bone window in any scanner's grey values; `like` is the whole scan that `node` is a part of."""
+    low, high = grey_scale(slicer.util.arrayFromVolume(like or node)).from_hu(np.array(_BONE_WINDOW_HU))
+    node.CreateDefaultDisplayNodes()
+    node.GetDisplayNode().AutoWindowLevelOff()
+    node.GetDisplayNode().SetWindowLevelMinMax(low, high)
+
+
+def showScan(scan: Node, overlay: Node | None = None) -> None:
+    """Put a scan in the slice views. They are fitted to it only if it is new to them."""
+    views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    isNew = all(view.GetBackgroundVolumeID() != scan.GetID() for view in views)
+    slicer.util.setSliceViewerLayers(background=scan, foreground=overlay, foregroundOpacity=0.6, fit=isNew)
+
+
+def jumpTo(ras: np.ndarray) -> None:
+    """Centre every slice view on a point."""
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        view.JumpSliceByCentering(*ras)

@@ -1,0 +1,77 @@
+"""Keeps results in step with the scene, whether or not a panel is open."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import slicer
+import vtk
+
+from CochlearCTLib.results import Result
+
+LAST = -10.0
+"""An observer priority: after Slicer's own widgets have caught up with the scene."""
+
+
+class Watcher(slicer.util.VTKObservationMixin):
+    def __init__(self, kind: type[Result]) -> None:
+        super().__init__()
+        self.listeners: list[Callable[[], None]] = []
+        self._kind = kind
+        self._paused = False
+        self._watch()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Ignore the events of our own changes, and catch up afterwards."""
+        self._paused = True
+        try:
+            yield
+        finally:
+            self._paused = False
+        self._onChange()
+
+    def _watch(self) -> None:
+        self.removeObservers()
+        scene, markups = slicer.vtkMRMLScene, slicer.vtkMRMLMarkupsNode
+        moved = slicer.vtkMRMLTransformableNode.TransformModifiedEvent
+        watched = {slicer.mrmlScene: [scene.EndBatchProcessEvent, scene.NodeRemovedEvent]}
+        for result in self._kind.all():
+            watched[result.scan] = [
+                vtk.vtkCommand.ModifiedEvent,
+                slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+                moved,
+            ]
+            for node in result.outputs.nodes:
+                if node.IsA("vtkMRMLMarkupsFiducialNode"):
+                    watched[node] = [markups.PointModifiedEvent, markups.PointRemovedEvent, moved]
+                else:
+                    watched[node] = [moved]
+        for subject, events in watched.items():
+            for event in events:
+                self.addObserver(subject, event, self._onChange, priority=LAST)
+
+    def _onChange(self, caller: Any = None, event: Any = None) -> None:
+        if self._paused or slicer.mrmlScene.IsBatchProcessing():
+            return
+        self._paused = True
+        try:
+            for result in self._kind.all():
+                result.refresh()
+        finally:
+            self._paused = False
+        self._watch()
+        for listener in self.listeners:
+            listener()
+
+
+_watchers: dict[type[Result], Watcher] = {}
+
+
+def watcher(kind: type[Result]) -> Watcher:
+    """The one watcher of a kind of result, however many Logic objects there are."""
+    if kind not in _watchers:
+        _watchers[kind] = Watcher(kind)
+    return _watchers[kind]
