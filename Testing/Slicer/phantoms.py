@@ -1,0 +1,110 @@
+"""A made-up head, and stand-ins for the two networks that read its metal beads, so that geometry is really tested."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import slicer
+from PySide6 import QtCore
+from scipy import ndimage
+
+import cochlearct
+from cochlearct import atlas
+from cochlearct.geometry import affine, transform
+from cochlearct.locating.result import Ear, Location
+from cochlearct.restoring.result import Restoration, RestoredEar
+from cochlearct.volume import Grid, Volume
+from CochlearCTLib.volumes import writeVolume
+from CochlearCTLib.worker import exchange
+from CochlearCTLib.worker.points import CENTRE, named
+from CochlearCTLib.worker.tasks import TASKS
+
+RIGHT_EAR = np.array(
+    [[-47, 18, -6], [-44, 5, -6], [-55, 8, -5], [-40, 1, 1], [-30, 0, 0], [-25, 3, 2], [-37, 15, -15]], float
+)
+SHIFT = np.array([7.0, -11.0, 23.0])
+"""Where the atlas's origin lies in the scan."""
+COCHLEAE = {"left": SHIFT + np.array([30, 0, 0]), "right": SHIFT + np.array([-30, 0, 0])}
+_BEAD_HU, _IMPLANT_HU = 6000, 12000
+
+
+def write_atlas(path):
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(56, 64, 64)), 1.5)
+    hu = np.select([noise > noise.std() / 2, noise < -noise.std()], [1500.0, -1000.0], 30.0)
+    hu[:, :8], hu[:, -14:] = -1000, 30
+    np.savez(path, hu=ndimage.gaussian_filter(hu, 0.5), affine=affine(offset=[-63.5, -32, -28]), landmarks=RIGHT_EAR)
+    return path
+
+
+def head(sides=("left", "right"), implanted=("right",), shift=SHIFT):
+    """The atlas, shifted, with a bead in each cochlea."""
+    base = atlas.load_atlas().volume
+    array, matrix = base.array.copy(), affine(offset=shift) @ base.affine
+    points = transform(matrix, np.indices(array.shape).T[..., ::-1]).transpose(2, 1, 0, 3)
+    for side in sides:
+        bead = np.exp(-((points - COCHLEAE[side] + SHIFT - shift) ** 2).sum(-1) / 6)
+        array = np.maximum(array, np.where(bead > 0.3, bead * (_IMPLANT_HU if side in implanted else _BEAD_HU), -1000))
+    return Volume(array.astype(np.int16), matrix)
+
+
+def add_scan(volume=None, name="CT"):
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
+    writeVolume(node, volume or head())
+    return node
+
+
+def _beads(volume):
+    labels, count = ndimage.label(volume.array > 2500)
+    for index in ndimage.center_of_mass(volume.array - 2500.0, labels, range(1, count + 1)):
+        point = transform(volume.affine, index[::-1])
+        yield "left" if point[0] > volume.grid.centre[0] else "right", point
+
+
+def _locate(volume, *, heat_maps=False, progress=lambda *step: None, **options):
+    cochlearct.read(volume)
+    progress(0.5, "Finding the ears")
+    ears, maps = {}, {}
+    for side, point in sorted(_beads(volume), key=lambda bead: bead[0]):
+        shape = atlas.atlas_landmarks()[side]
+        ears[side] = Ear(side, named(shape - shape[4] + point), ("stylomastoid_foramen",), 0.9, np.eye(4), 0.0)
+        maps[side] = Volume(np.ones((5, 5, 5), np.float32), Grid.around(point, (5, 5, 5), 2).affine)
+    content = "both" if len(ears) == 2 else next(iter(ears), "neither")
+    return Location(content, {content: 0.97}, ears, "phantom", "cpu", (), maps if heat_maps else {})
+
+
+def _restore(volume, *, cochleae=None, **options):
+    location = None if cochleae else _locate(cochlearct.read(volume))
+    ears = {}
+    for side, centre in (cochleae or {side: ear.landmarks[CENTRE] for side, ear in location.ears.items()}).items():
+        patch = volume.crop(centre, 19)
+        implanted = bool(patch.array.max() > _BEAD_HU)
+        restored = Volume(patch.array.clip(max=1500), patch.affine, synthetic=True) if implanted else None
+        ears[side] = RestoredEar(side, centre, implanted, restored, None if implanted else "It holds no implant.")
+    return Restoration(location, ears, "phantom", "cpu")
+
+
+@contextmanager
+def library(monkeypatch, atlas_file):
+    monkeypatch.setattr(atlas, "ATLAS_FILE", atlas_file)
+    monkeypatch.setitem(vars(cochlearct), "locate", _locate)
+    monkeypatch.setitem(vars(cochlearct), "restore", _restore)
+    atlas.atlas_landmarks.cache_clear()
+    yield
+    atlas.atlas_landmarks.cache_clear()
+
+
+class InlineWorker:
+    """Runs the worker's real tasks on the next turn of the event loop."""
+
+    def __init__(self, folder):
+        self._request, self._reply = folder / exchange.REQUEST, folder / exchange.REPLY
+
+    def submit(self, job):
+        exchange.save(self._request, job.arguments)
+        QtCore.QTimer.singleShot(0, lambda: job.running and job.complete(lambda: self._run(job)))
+
+    def _run(self, job):
+        exchange.save(self._reply, TASKS[job.task](**exchange.load(self._request), progress=job.advance))
+        return exchange.load(self._reply)
+
+    def stop(self):
+        pass
