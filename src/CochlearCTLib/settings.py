@@ -50,6 +50,7 @@ class Settings(slicer.util.VTKObservationMixin):
         self._bindText(name, box, "toggled(bool)", box.isChecked, lambda text: box.setChecked(text == "True"))
 
     def bindPath(self, name: str, edit: Any) -> None:
+        """The edit must have no name filter: with one, it does not report being emptied."""
         self._bindText(name, edit, "currentPathChanged(QString)", lambda: edit.currentPath, edit.setCurrentPath)
 
     def bindChoice(self, name: str, box: Any, labels: dict[str, str]) -> None:

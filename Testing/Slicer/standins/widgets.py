@@ -41,7 +41,6 @@ class ctkPathLineEdit(QtWidgets.QWidget):
     SIGNALS = ("currentPathChanged(QString)",)
     currentPathChanged = QtCore.Signal(str)
     currentPath = QtCore.Property(str, lambda self: self._edit.text(), lambda self, path: self._edit.setText(path))
-    nameFilters = _stored("QStringList", "nameFilters", [])
 
     def __init__(self, parent=None):
         super().__init__(parent)
