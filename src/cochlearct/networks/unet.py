@@ -36,3 +36,11 @@ class UNet(nn.Module):
         for up, merge in zip(self.up, self.merge):
             features.append(merge(up(features[-1]) + skips.pop()))
         return features
+
+
+def fold_norms(network: nn.Module) -> nn.Module:
+    """Fold each block's batch norm into its convolution, which saves a pass over the features at inference."""
+    for part in network.modules():
+        if isinstance(part, nn.Sequential) and isinstance(part[0], nn.Conv3d) and isinstance(part[1], nn.BatchNorm3d):
+            part[0], part[1] = nn.utils.fuse_conv_bn_eval(part[0], part[1]), nn.Identity()
+    return network

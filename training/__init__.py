@@ -1,0 +1,1 @@
+"""Reproduces the shipped models: `python -m training --help`."""

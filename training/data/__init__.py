@@ -1,0 +1,1 @@
+"""Public scans, prepared as plain arrays so that training needs neither SimpleITK nor VTK."""

@@ -1,0 +1,1 @@
+"""Simulated ears, implants and scanners. Needs torch, NumPy and SciPy alone."""
