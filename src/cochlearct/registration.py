@@ -21,6 +21,7 @@ _BONE_HU = 2000.0  # metal is cut off here, so that it looks like the bone it re
 _MIN_OVERLAP = 0.25
 _MAX_MOVE_MM = 8.0
 _DETAIL_MM = (0.8, 2.0)  # the band of air cells and canals, which differ between people
+# The same ear agrees above 0.8 even when drilled and implanted, a mean atlas by 0.5 to 0.73, another person below 0.5.
 _SAME_EAR = 0.75
 _ANY_EAR = 0.25
 
