@@ -77,6 +77,9 @@ def _restore(volume, *, cochleae=None, **options):
     for side, centre in (cochleae or {side: ear.landmarks[CENTRE] for side, ear in location.ears.items()}).items():
         patch = volume.crop(centre, 19)
         implanted = bool(patch.array.max() > _BEAD_HU)
+        if volume.resolution_mm(centre) > 1.9:
+            ears[side] = RestoredEar(side, centre, None, None, "The slices are too coarse.")
+            continue
         restored = Volume(patch.array.clip(max=1500), patch.affine, synthetic=True) if implanted else None
         ears[side] = RestoredEar(side, centre, implanted, restored, None if implanted else "It holds no implant.")
     return Restoration(location, ears, "phantom", "cpu")

@@ -120,6 +120,7 @@ def another_patient():
     ("pre_ct", "why"),
     [
         (another_patient, "does not register"),
+        (lambda: Volume(head(implanted=()).array[::2], head().affine @ np.diag([1, 1, 2, 1])), "too coarse"),
         (head, "already holds an implant"),
         (lambda: head(sides=["left"]), "shows no right ear"),
         (lambda: Volume(head().array, head().affine, synthetic=True), "synthetic"),

@@ -95,7 +95,10 @@ def _register(
     if side not in pre_ears:
         raise Refusal(f"The Pre-CT shows no {side} ear; give a scan that does.")
     target = pre_ears[side].landmarks
-    if cochlearct.restore(pre_ct, cochleae={side: target[CENTRE]}, device=device).ears[side].implanted:
+    before = cochlearct.restore(pre_ct, cochleae={side: target[CENTRE]}, device=device).ears[side]
+    if before.implanted is None:
+        raise Refusal(f"The Pre-CT is not fit for it. {before.withheld}")
+    if before.implanted:
         raise Refusal(f"The Pre-CT's {side} ear already holds an implant; give a scan from before the surgery.")
     start = fit(points, target)
     if start is None:
