@@ -9,7 +9,7 @@ import torch
 
 from cochlearct.anatomy.shape import Cochlea
 from cochlearct.atlas import Atlas
-from cochlearct.geometry import MIRROR, affine, fit_rigid, nearest_rotation, transform
+from cochlearct.geometry import MIRROR, affine, as_right, fit_rigid, nearest_rotation, transform
 from cochlearct.intensity import AIR_HU
 from cochlearct.landmarks import COCHLEA, SIDES
 from cochlearct.resampling import positions, regrid, resample_hu, sample, tensor
@@ -26,10 +26,6 @@ from training.simulation.scanners import Scanner
 _SPACING_MM = 0.5
 _HALF_SHAPE = (96, 116, 148)
 _SAMPLE_SCANNER = Scanner("routine_ct", _SPACING_MM, _SPACING_MM, 0.75, 14, 110, 0.05, 360, 30000, 0.3, 0, 0)
-
-
-def _as_right(side: str) -> np.ndarray:
-    return MIRROR if side == "left" else np.eye(4)
 
 
 def _whole(data: Prepared) -> list[Host]:
@@ -51,7 +47,7 @@ def mean_landmarks(data: Prepared) -> np.ndarray:
 
 def from_atlas(host: Host, landmarks: np.ndarray) -> np.ndarray:
     """The rigid map, mirrored for a left ear, from the atlas's right ear to a fully labelled one."""
-    mirror = _as_right(host.side)
+    mirror = as_right(host.side)
     return fit_rigid(transform(mirror, landmarks), host.head.landmarks[SIDES.index(host.side)])[0] @ mirror
 
 

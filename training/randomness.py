@@ -32,7 +32,7 @@ def direction(rng: Rng) -> np.ndarray:
 
 
 def rotation(rng: Rng, sigma_deg: ArrayLike) -> np.ndarray:
-    return Rotation.from_rotvec(rng.normal(size=3) * sigma_deg, degrees=True).as_matrix()
+    return Rotation.from_rotvec(rng.normal(size=3) * np.asarray(sigma_deg), degrees=True).as_matrix()
 
 
 def white(rng: Rng, shape: Sequence[int]) -> torch.Tensor:

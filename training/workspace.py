@@ -35,6 +35,10 @@ class Workspace:
     folder: Path
     device: torch.device
 
+    @property
+    def is_prepared(self) -> bool:
+        return (self.folder / "prepared" / "mean.npz").exists()  # written last
+
     @cached_property
     def data(self) -> Prepared:
         return self.split("train")

@@ -15,19 +15,28 @@ from typing import TYPE_CHECKING, Any
 from cochlearct.errors import Refusal
 
 if TYPE_CHECKING:
+    from cochlearct.anatomy.pipeline import analyze
+    from cochlearct.anatomy.result import Points
     from cochlearct.locating.pipeline import locate
     from cochlearct.reading import read
     from cochlearct.restoring.pipeline import restore
     from cochlearct.volume import Volume
 
 __version__ = "0.1.0"
-__all__ = ["SAMPLE_SCAN", "Refusal", "Volume", "locate", "read", "restore"]
+__all__ = ["SAMPLE_SCAN", "Points", "Refusal", "Volume", "analyze", "locate", "read", "restore"]
 
 DATA = Path(__file__).parent / "data"
 SAMPLE_SCAN = DATA / "sample.nrrd"
 
 # Loaded on first use: Slicer's own process and `--help` must not import torch.
-_HOMES = {"Volume": "volume", "read": "reading", "locate": "locating.pipeline", "restore": "restoring.pipeline"}
+_HOMES = {
+    "Volume": "volume",
+    "read": "reading",
+    "locate": "locating.pipeline",
+    "restore": "restoring.pipeline",
+    "analyze": "anatomy.pipeline",
+    "Points": "anatomy.result",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -22,15 +23,19 @@ class Atlas:
     landmarks: dict[str, np.ndarray]
 
 
+def _both(right: np.ndarray) -> dict[str, np.ndarray]:
+    return {"left": transform(MIRROR, right), "right": right}
+
+
 @lru_cache(maxsize=1)
 def atlas_landmarks() -> dict[str, np.ndarray]:
     """The shipped atlas's landmarks, without the cost of loading its voxels."""
     with np.load(ATLAS_FILE) as file:
-        return {"left": transform(MIRROR, file["landmarks"]), "right": file["landmarks"]}
+        return _both(file["landmarks"])
 
 
-def load_atlas() -> Atlas:
+def load_atlas(path: Path = ATLAS_FILE) -> Atlas:
     """The shipped group-mean atlas. Its file holds the right half, which ends at the midline."""
-    with np.load(ATLAS_FILE) as file:
+    with np.load(path) as file:
         half = file["hu"]
-        return Atlas(Volume(np.concatenate([half, half[..., ::-1]], -1), file["affine"]), atlas_landmarks())
+        return Atlas(Volume(np.concatenate([half, half[..., ::-1]], -1), file["affine"]), _both(file["landmarks"]))

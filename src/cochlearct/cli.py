@@ -41,6 +41,9 @@ SeriesOption = Annotated[
     Optional[str], typer.Option(metavar="NAME", help="The DICOM series to read, instead of the best CT.")
 ]
 LocatorOption = Annotated[Optional[Path], typer.Option(metavar="FILE", help="A locator instead of the shipped one.")]
+PointsOption = Annotated[
+    Optional[Path], typer.Option(metavar="FILE", help="A .mrk.json with this ear's round_window, base and apex.")
+]
 GeneratorOption = Annotated[
     Optional[Path], typer.Option(metavar="FILE", help="A generator instead of the shipped one.")
 ]
@@ -84,6 +87,37 @@ def restore(
 ) -> None:
     """Locate the ears, and make a synthetic Pre-CT of each one that holds an implant."""
     _run("restore", scan, output, series, device=device.value, model=model, locator_model=locator_model)
+
+
+@app.command()
+def analyze(
+    scan: ScanArgument,
+    output: FolderOption,
+    pre: Annotated[
+        Optional[Path], typer.Option(metavar="SCAN", help="The same patient's CT from before the implant.")
+    ] = None,
+    left_points: PointsOption = None,
+    right_points: PointsOption = None,
+    hold_points: Annotated[
+        bool, typer.Option("--hold-points", help="Make the fit pass through the points, not just start from them.")
+    ] = False,
+    device: DeviceOption = Device.auto,
+    model: GeneratorOption = None,
+    locator_model: LocatorOption = None,
+    series: SeriesOption = None,
+) -> None:
+    """Locate and restore, then segment and measure each cochlea."""
+    from cochlearct.reading.points import read_points
+    from cochlearct.writing import check_inputs
+
+    files = {side: file for side, file in (("left", left_points), ("right", right_points)) if file}
+    with _refusals():
+        if hold_points and not files:
+            raise Refusal("--hold-points needs points to hold; give --left-points or --right-points.")
+        check_inputs(output.expanduser(), [file.expanduser() for file in files.values()])
+        points = {side: read_points(file, hold=hold_points) for side, file in files.items()}
+    options = {"device": device.value, "model": model, "locator_model": locator_model}
+    _run("analyze", scan, output, series, pre=pre, points=points, **options)
 
 
 @app.command()

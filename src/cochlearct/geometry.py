@@ -9,6 +9,11 @@ MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
 """Swaps left and right."""
 
 
+def as_right(side: str) -> np.ndarray:
+    """The transform between an ear of this side and a right ear: `MIRROR`, or the identity."""
+    return MIRROR if side == "left" else np.eye(4)
+
+
 def affine(linear: ArrayLike | None = None, offset: ArrayLike = 0.0) -> np.ndarray:
     """Build a 4 x 4 transform from its 3 x 3 part (the identity by default) and its translation."""
     matrix = np.eye(4)

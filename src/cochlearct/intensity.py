@@ -34,20 +34,44 @@ class GreyScale:
 
 def grey_scale(array: np.ndarray) -> GreyScale:
     """Read air and soft tissue off the histogram, so that gain, offset and padding do not change a result."""
-    step = max(1, round((array.size / _SAMPLES) ** (1 / 3)))
-    values = array[::step, ::step, ::step].astype(np.float64).ravel()
-    floor = np.percentile(values, 0.5)
-    padless = values[values > floor]  # padding is one repeated value below everything else
-    if padless.size == 0:
-        raise Refusal("The scan is blank (its voxels have one value); export it again from the scanner.")
-    low, high = np.percentile(padless, [0.2, 99.5])
+    values, floor = _samples(array)
+    darkest, low, high = np.percentile(values, [0.02, 0.2, 99.5]).tolist()
     if low == high:
         raise Refusal("The scan has only two grey values, like a mask; give the CT itself.")
-    tissue = _tissue_peak(padless, low, high)
-    darker = padless[padless < (low + tissue) / 2]
-    air = np.percentile(darker, 25) if darker.size else floor
-    # Air is at least a fifth as far below tissue as bone is above it; if not, the floor was air, not padding.
-    return GreyScale(float(air if tissue - air > (high - tissue) / 5 else floor), float(tissue))
+    tissue = _tissue_peak(values, low, high)
+    air = _air_peak(values[values < tissue - (high - tissue) / 5], tissue, len(values))
+    if air is not None:
+        return GreyScale(air, tissue)
+    if floor is not None and darkest - floor < (tissue - floor) / 8 and tissue - floor > (high - tissue) / 4:
+        return GreyScale(floor, tissue)  # what looked like padding is air, clipped or cleaned to one value
+    # A tight field may hold no pure air, and a dried specimen no tissue. If the values could be HU, they are.
+    for offset in (0.0, 1024.0):
+        if darkest - offset > -1250 and (abs(tissue - offset - TISSUE_HU) < 120 or abs(tissue - offset - AIR_HU) < 200):
+            return GreyScale(AIR_HU + offset, TISSUE_HU + offset)
+    return GreyScale(min(darkest, tissue - (high - tissue) / 2.2), tissue)
+
+
+def _samples(array: np.ndarray) -> tuple[np.ndarray, float | None]:
+    """Means of four neighbours, which have half the noise, without the padding; and the padding's value, if any."""
+    step = max(2, round((array.size / _SAMPLES) ** (1 / 3)))
+    ends = (slice(0, -1, step), slice(1, None, step))
+    squares = np.stack([array[::step, j, i].ravel() for j in ends for i in ends])
+    floor = np.quantile(squares, 0.003, method="lower")
+    is_padding = (squares == floor).mean() > 0.003
+    values = squares.mean(0, np.float64)[squares.min(0) > floor if is_padding else slice(None)]
+    if values.size == 0:
+        raise Refusal("The scan is blank (its voxels have one value); export it again from the scanner.")
+    return values, float(floor) if is_padding else None
+
+
+def _air_peak(dark: np.ndarray, tissue: float, samples: int) -> float | None:
+    """The level at which dark voxels pile up, if they do."""
+    if dark.size < 0.03 * samples:
+        return None
+    steps = np.percentile(dark, np.arange(0, 101, 5))
+    start = int(np.argmin(steps[8:] - steps[:-8]))  # of the narrowest range that holds 40% of them
+    level = float(steps[start + 4])
+    return level if steps[start + 8] - steps[start] < (tissue - level) / 9 else None
 
 
 def _tissue_peak(values: np.ndarray, low: float, high: float) -> float:

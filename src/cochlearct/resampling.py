@@ -57,7 +57,7 @@ def resample_hu(
 ) -> torch.Tensor:
     """The scan on `target`, in HU. Values are limited first, then finer voxels are averaged so that none alias."""
     spacing_mm = float(target.spacing_mm.min())
-    block = volume.crop(target.corners, spacing_mm)
+    block = volume.crop(target.corners, 2 * spacing_mm)
     factor = np.clip((spacing_mm / block.grid.spacing_mm + 0.25).astype(int), 1, block.array.shape[::-1])
     stride = np.maximum(factor // 3, 1)  # three samples an axis give the mean well enough
     window = factor // stride

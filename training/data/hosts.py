@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 import torch
 
+from cochlearct.anatomy.shape import frame_through
 from cochlearct.filters import blur
-from cochlearct.geometry import MIRROR, affine, nearest_rotation
+from cochlearct.geometry import affine, as_right, nearest_rotation
 from cochlearct.landmarks import COCHLEA, SIDES
 from cochlearct.resampling import positions, sample, tensor
 from training.data.heads import Head
@@ -18,9 +19,7 @@ _WINDOW_LPS = np.array([-0.6, 0.65, -0.35])  # and its round window lies outward
 
 
 def _usual_pose(head: Head, side: str, centre: np.ndarray) -> np.ndarray:
-    z = _APEX_LPS / np.linalg.norm(_APEX_LPS)
-    y = np.cross(z, _WINDOW_LPS) / np.linalg.norm(np.cross(z, _WINDOW_LPS))
-    linear = np.c_[np.cross(y, z), y, z] if side == "right" else MIRROR[:3, :3] @ np.c_[np.cross(y, z), y, z]
+    linear = (as_right(side) @ frame_through(_WINDOW_LPS, np.zeros(3), _APEX_LPS, mirrored=False))[:3, :3]
     across = np.subtract(*head.landmarks[:, COCHLEA])
     if np.isfinite(across).all():
         linear = nearest_rotation(np.c_[across / np.linalg.norm(across) * 100, (0, 1, 0), (0, 0, 1)]) @ linear

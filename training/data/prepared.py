@@ -72,8 +72,6 @@ class Prepared:
     """One of `SPLITS`, loaded on use."""
 
     def __init__(self, root: Path, split: str) -> None:
-        if not (root / "mean.npz").exists():
-            raise FileNotFoundError(f"No prepared data in {root}; run `python -m training prepare` first.")
         self.root, self.split = root, split
         self._folder = root / ("check" if split == "check" else "train")
 

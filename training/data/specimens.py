@@ -15,6 +15,7 @@ import torch
 from scipy import ndimage
 
 import cochlearct
+from cochlearct.anatomy.shape import frame_through
 from cochlearct.filters import blur
 from cochlearct.geometry import affine, nearest_rotation, transform
 from cochlearct.intensity import TISSUE_HU
@@ -89,10 +90,7 @@ def read_specimens(folder: Path) -> list[Specimen]:
         scan, mask = cochlearct.read(folder / f"{name}.nrrd"), sitk.GetArrayFromImage(sitk.ReadImage(mask_path)) > 0
         labels = json.loads((folder / f"{name}.json").read_text())
         points = np.array([labels[point] for point in _PUBLISHED_POINTS])
-        window, centre, apex = points[:3]
-        z = (apex - centre) / np.linalg.norm(apex - centre)
-        y = np.cross(z, window - centre) / np.linalg.norm(np.cross(z, window - centre))
-        pose = affine(np.c_[np.cross(y, z), y if labels["side"] == "right" else -y, z], centre)
+        pose = frame_through(*points[:3], mirrored=labels["side"] == "left")
         specimens.append(make_specimen(name, scan, mask, points, pose))
     return specimens
 

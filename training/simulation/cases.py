@@ -121,6 +121,7 @@ def simulate(
     kind: str | None = None,
     seated: bool | None = None,
     malformation: str | None = None,
+    demineralised: bool = False,
     device: torch.device | None = None,
 ) -> Case:
     """A cube around the cochlea, which lies near the origin. What is not given is drawn at random."""
@@ -141,7 +142,7 @@ def simulate(
         seated = malformation is not None or chance(rng, 0.85 if sharp_host else 0.55)
     if seated:
         ear = ears.seat(rng, ear, data.labyrinths[rng.integers(len(data.labyrinths))])
-    ear = ears.vary_bone(rng, ear, texture=seated and not sharp_host and chance(rng, 0.7))
+    ear = ears.vary_bone(rng, ear, texture=seated and not sharp_host and chance(rng, 0.7), demineralised=demineralised)
     if malformation:
         ear = ears.malform(rng, ear, malformation)
     insertion, metals = None, other_metal(rng, ear.cochlea, likelihood=0.08 if implanted else 0.5)

@@ -75,7 +75,7 @@ def seat(rng: Rng, ear: Ear, labyrinth: Labyrinth) -> Ear:
     return Ear(ear.grid, hu, distances, Cochlea(warp.place(labyrinth.cochlea.vertices)))
 
 
-def vary_bone(rng: Rng, ear: Ear, *, texture: bool) -> Ear:
+def vary_bone(rng: Rng, ear: Ear, *, texture: bool, demineralised: bool = False) -> Ear:
     """Change density, fill air cells, and sometimes demineralise the capsule.
 
     `texture` adds the fine cells and trabeculae that a soft scan has blurred away.
@@ -95,7 +95,7 @@ def vary_bone(rng: Rng, ear: Ear, *, texture: bool) -> Ear:
         air = -F.avg_pool3d(F.pad(hu.clamp(max=0)[None], [1] * 6, "replicate"), 3, 1)[0] / 1000
         hu = hu + filled * torch.maximum(_ramp(hu, 0, AIR_HU), air * _ramp(hu, 1200, 0)) * (TISSUE_HU - AIR_HU)
     density = (rng.normal(0, 0.1) + 0.05 * field(rng, grid, 8)).exp()
-    if chance(rng, 0.08):
+    if chance(rng, 0.08) or demineralised:
         halo = _ramp(ear.distance, 0.2, 0.7) * _ramp(ear.distance, 2.2, 1.3) * (field(rng, grid, 4) + 0.7).clamp(0, 1)
         density = density * (1 - rng.uniform(0.3, 0.6) * halo)
     return replace(ear, hu=hu + (density - 1) * (hu - TISSUE_HU).clamp(min=0))

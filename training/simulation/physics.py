@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import numpy as np
 import torch
-from torch.nn import functional as F
 
 from cochlearct.filters import FWHM_PER_SIGMA, gaussian_matrix
 from cochlearct.resampling import tensor

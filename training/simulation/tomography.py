@@ -18,7 +18,7 @@ class Tomograph:
 
     def __init__(self, shape: tuple[int, ...], views: int, start: float, device: torch.device) -> None:
         self.shape, self.views, self.device = shape, views, device
-        self.columns = int(np.hypot(*shape[1:])) + 10
+        self.columns = int(np.hypot(shape[1], shape[2])) + 10
         self.angles = start + torch.arange(views, device=device) * (np.pi / views)
         self.across = torch.stack([self.angles.cos(), self.angles.sin()])  # (2, views), along i and j
         self.middle = (torch.tensor(shape[:0:-1], device=device) - 1) / 2

@@ -47,13 +47,32 @@ class Cochlea:
     @property
     def frame(self) -> np.ndarray:
         """From the cochlear frame to space: origin at `base`, z on the axis, x to the round window, y at 90 degrees."""
-        base, z = self.point("base"), self.axis
-        y = np.cross(z, self.point("round_window") - base)
-        y /= np.linalg.norm(y)
+        window, base, apex = (self.point(name) for name in POINTS[:3])
         quarter_turn = self.tubes[0][np.searchsorted(ANGLES_DEG, 90)].mean(0) - base
-        return affine(np.c_[np.cross(y, z), y * np.sign(y @ quarter_turn), z], base)
+        return frame_through(window, base, apex, mirrored=bool(np.cross(self.axis, window - base) @ quarter_turn < 0))
 
     @property
     def centre(self) -> np.ndarray:
-        """The `cochlear_labyrinth` landmark: halfway from the base of the modiolus to the apex."""
-        return self.point("base") + 0.48 * (self.point("apex") - self.point("base"))
+        return centre_between(self.point("base"), self.point("apex"))
+
+
+def frame_through(window: np.ndarray, base: np.ndarray, apex: np.ndarray, *, mirrored: bool) -> np.ndarray:
+    """The cochlear frame of a right ear, or if `mirrored` a left one."""
+    z = (apex - base) / np.linalg.norm(apex - base)
+    y = np.cross(z, window - base)
+    y /= np.linalg.norm(y)
+    return affine(np.c_[np.cross(y, z), -y if mirrored else y, z], base)
+
+
+def centre_between(base: np.ndarray, apex: np.ndarray) -> np.ndarray:
+    """The `cochlear_labyrinth` landmark: halfway from the base of the modiolus to the apex."""
+    return base + 0.48 * (apex - base)
+
+
+def faces(rings: int) -> np.ndarray:
+    """The triangles of a tube that is closed at both ends, all wound the same way."""
+    here = np.arange(rings * RING).reshape(rings, RING)
+    beside = np.roll(here, -1, axis=1)
+    sides = np.stack([here[:-1], beside[:-1], here[1:], beside[:-1], beside[1:], here[1:]], -1).reshape(-1, 3)
+    cap = np.c_[np.zeros(RING - 2, int), np.arange(1, RING - 1), np.arange(2, RING)]
+    return np.concatenate([sides, cap[:, ::-1], cap + here[-1, 0]])

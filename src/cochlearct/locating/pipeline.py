@@ -80,7 +80,7 @@ def locate(
 def _sight_ears(locator: Model, scan: Volume, scale: GreyScale, progress: Progress) -> dict[str, Sighting]:
     """The best sighting of each side that has one."""
     progress(0, "Surveying the scan")
-    best = {}
+    best: dict[str, Sighting] = {}
     for number, (side, candidates) in enumerate(survey(locator.networks["survey"], scan, scale).items()):
         progress(0.6 + 0.2 * number, f"Looking at the {side} ear")
         for candidate in candidates:

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional as F
 
 from cochlearct.atlas import atlas_landmarks
-from cochlearct.geometry import MIRROR, affine, fit_rigid, transform
+from cochlearct.geometry import affine, as_right, fit_rigid, transform
 from cochlearct.intensity import GreyScale
 from cochlearct.landmarks import COCHLEA, SIDES
 from cochlearct.locating.network import HeadLocNet, Maps
@@ -71,7 +71,7 @@ def survey(network: HeadLocNet, scan: Volume, scale: GreyScale) -> dict[str, lis
 
 def close_up_pose(side: str, landmarks: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """From the close-up's own space, where every ear is the right ear `reference` centred on 0, to the scan."""
-    mirror = MIRROR if side == "left" else np.eye(4)
+    mirror = as_right(side)
     centred = transform(mirror, reference - (reference.min(0) + reference.max(0)) / 2)
     pose = fit_rigid(centred, landmarks)[0]
     # The cochlea is the surest of the seven, and the same size at any age.

@@ -87,7 +87,7 @@ def _load(kind: ModelKind, path: Path, _version: int, device: torch.device) -> M
 def _check(kind: ModelKind, path: Path, description: Mapping[str, Any]) -> None:
     if description["format"] > FORMAT:
         raise Refusal(
-            f"The model {path.name!r} has format {description['format']}, which is newer than this CochlearCT; upgrade it."
+            f"The model {path.name!r} has format {description['format']}, newer than this CochlearCT; upgrade it."
         )
     if description["kind"] != kind.name:
         raise Refusal(f"{path.name!r} is a {description['kind']} model; give a {kind.name} model here.")

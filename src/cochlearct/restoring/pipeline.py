@@ -33,7 +33,7 @@ RESTORER = ModelKind(
 
 COARSEST_MM = 2.05
 """Slices thicker than the duct is wide hold nothing of it, and the generator would paint it from memory."""
-_COCHLEA_RADIUS_MM = 4.0
+COCHLEA_RADIUS_MM = 4.0
 _DETECTOR_MARGIN = 16  # voxels: the detector sees the middle 25.6 mm, which holds the cochlea and the middle ear
 
 
@@ -91,16 +91,16 @@ def _checked_centre(scan: Volume, side: str, point: ArrayLike) -> np.ndarray:
 def _restore_ear(
     restorer: Model, scan: Volume, scale: GreyScale, side: str, centre: np.ndarray, device: torch.device
 ) -> RestoredEar:
-    resolution_mm = scan.resolution_mm(centre, _COCHLEA_RADIUS_MM)
+    resolution_mm = scan.resolution_mm(centre, COCHLEA_RADIUS_MM)
     if resolution_mm > COARSEST_MM:
-        reason = f"The slices at this ear are {resolution_mm:.1f} mm apart, too coarse to show a cochlea or an array; use 2 mm or finer."
+        reason = f"The slices at this ear are {resolution_mm:.1f} mm apart, too coarse to restore; use 2 mm or finer."
         return RestoredEar(side, centre, None, None, reason)
     grid = patch_grid(scan.grid, centre)
     post = cut_patch(scan, grid, scale)[None].to(device)
     middle = slice(_DETECTOR_MARGIN, SIZE - _DETECTOR_MARGIN)
     with mixed_precision(device):
         implanted = bool(implant_logit(restorer.networks["detector"](post[:, middle, middle, middle])) > 0)
-    if scan.grid.depth_mm(centre) < _COCHLEA_RADIUS_MM / 2:
+    if scan.grid.depth_mm(centre) < COCHLEA_RADIUS_MM / 2:
         reason = "The edge of the scan cuts this cochlea; reconstruct a field that holds all of it."
         return RestoredEar(side, centre, implanted or None, None, reason)
     if not implanted:

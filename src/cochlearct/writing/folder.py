@@ -30,6 +30,16 @@ def check_folder(folder: Path) -> None:
                 raise Refusal(f"{path} was not written by CochlearCT and would be lost; choose another output folder.")
 
 
+def check_inputs(folder: Path, inputs: list[Path]) -> None:
+    """Refuse an input that is one of the folder's results, such as corrected points saved in place."""
+    results = [path.resolve() for path in _results_in(folder)]
+    for path in inputs:
+        if path.resolve() in results:
+            raise Refusal(
+                f"{path} would be replaced by this run; save it under another name, or choose another folder."
+            )
+
+
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield an empty folder to write a run into. Only once that has succeeded do its files replace the last run's."""

@@ -1,11 +1,16 @@
 """The names of the files that a run writes."""
 
+from cochlearct.anatomy.shape import STRUCTURES
 from cochlearct.landmarks import SIDES
 
 RESULT = "result.json"
 PRE_CT = "{side}-pre-ct.nrrd"
 LANDMARKS = "{side}-landmarks.mrk.json"
 TO_ATLAS = "{side}-to-atlas.tfm"
+SEGMENTATION = "{side}-anatomy.seg.nrrd"
+POINTS = "{side}-anatomy-points.mrk.json"
+MESHES = {structure: f"{{side}}-{structure.replace('_', '-')}.vtp" for structure in STRUCTURES}
 
-ALL = (RESULT, *(name.format(side=side) for name in (PRE_CT, LANDMARKS, TO_ATLAS) for side in SIDES))
+_OF_AN_EAR = (PRE_CT, LANDMARKS, TO_ATLAS, SEGMENTATION, POINTS, *MESHES.values())
+ALL = (RESULT, *(name.format(side=side) for name in _OF_AN_EAR for side in SIDES))
 """`RESULT` comes first: it is the first to go when a run is replaced, and the last to arrive."""

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from cochlearct.locating.result import Ear, Location
-from cochlearct.restoring.result import Restoration
+from cochlearct.anatomy.result import POINT_NAMES
 from cochlearct.writing import names
-from cochlearct.writing.document import document, parts
+from cochlearct.writing.anatomy import write_anatomy
+from cochlearct.writing.document import Result, document, parts
 from cochlearct.writing.folder import replacing
 from cochlearct.writing.volumes import write_volume
 
@@ -24,34 +24,39 @@ _MARKUPS_SCHEMA = (
 )
 
 
-def save(result: Location | Restoration, folder: str | PathLike[str]) -> Path:
+def save(result: Result, folder: str | PathLike[str]) -> Path:
     """Write a result in place of any earlier one in the folder, and return the path of its result.json.
 
     Example:
         >>> save(cochlearct.restore("head.nrrd"), "results")  # doctest: +SKIP
     """
     folder = Path(folder).expanduser()
-    location, restored = parts(result)
+    location, restored, analysed = parts(result)
     with replacing(folder) as staging:
         for side, ear in location.ears.items() if location else ():
-            _write_json(_markups(ear), staging / names.LANDMARKS.format(side=side))
+            _write_json(_markups(ear.landmarks, ear.extrapolated), staging / names.LANDMARKS.format(side=side))
             _write_transform(ear.to_atlas, staging / names.TO_ATLAS.format(side=side))
         for side, each in restored.items():
             if each.pre_ct:
                 write_volume(replace(each.pre_ct, synthetic=True), staging / names.PRE_CT.format(side=side))
+        for side, anatomy in ((side, each.anatomy) for side, each in analysed.items()):
+            if anatomy:
+                write_anatomy(anatomy, side, staging)
+                points = {name: anatomy.cochlea.point(name) for name in POINT_NAMES}
+                _write_json(_markups(points), staging / names.POINTS.format(side=side))
         _write_json(document(result), staging / names.RESULT)
     return folder / names.RESULT
 
 
-def _markups(ear: Ear) -> dict[str, Any]:
+def _markups(landmarks: dict[str, np.ndarray], extrapolated: tuple[str, ...] = ()) -> dict[str, Any]:
     points = [
         {
             "label": name,
-            "description": "extrapolated: outside the scan" if name in ear.extrapolated else "",
+            "description": "extrapolated: outside the scan" if name in extrapolated else "",
             "position": np.asarray(point, float).round(3).tolist(),
             "positionStatus": "defined",
         }
-        for name, point in ear.landmarks.items()
+        for name, point in landmarks.items()
     ]
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points}
     return {"@schema": _MARKUPS_SCHEMA, "markups": [markup]}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from cochlearct.anatomy.result import INFERRED, AnalysedEar
 from cochlearct.landmarks import COCHLEA, LANDMARKS
-from cochlearct.locating.result import Ear, Location
-from cochlearct.restoring.result import Restoration, RestoredEar
+from cochlearct.locating.result import Ear
+from cochlearct.restoring.result import RestoredEar
 from cochlearct.writing import names
-from cochlearct.writing.document import parts
+from cochlearct.writing.document import Result, parts
 
+_SOURCES = {"scan": "the scan", "synthetic_pre_ct": "the synthetic Pre-CT", "pre_ct": "the real Pre-CT"}
 _FOUND = {
     "both": "Found both inner ears.",
     "left": "Found the left inner ear only.",
@@ -16,14 +18,18 @@ _FOUND = {
 }
 
 
-def summary(result: Location | Restoration) -> list[str]:
-    location, restored = parts(result)
+def summary(result: Result) -> list[str]:
+    location, restored, analysed = parts(result)
+    located = location.ears if location else {}
     lines = [_FOUND[location.content]] if location else []
-    for side, ear in location.ears.items() if location else ():
-        lines.append(f"{side.capitalize()} ear: {_place(ear)}")
+    for side in located or restored:
+        lines.append(f"{side.capitalize()} ear: {_place(located[side]) if located else 'at the points given.'}")
         if side in restored:
             lines.append(f"  {_pre_ct(restored[side])}")
-    return lines + [f"Note: {note}" for note in result.notes]
+        if side in analysed:
+            lines.append(f"  {_anatomy(analysed[side])}")
+    inferred = [INFERRED] if any(ear.anatomy for ear in analysed.values()) else []
+    return lines + [f"Note: {note}" for note in (*inferred, *result.notes)]
 
 
 def _place(ear: Ear) -> str:
@@ -36,3 +42,13 @@ def _pre_ct(ear: RestoredEar) -> str:
     if ear.pre_ct:
         return f"Implanted. {names.PRE_CT.format(side=ear.side)} is its synthetic Pre-CT: an estimate, not a scan."
     return f"No synthetic Pre-CT. {ear.withheld}"
+
+
+def _anatomy(ear: AnalysedEar) -> str:
+    if ear.anatomy is None:
+        return f"No anatomy. {ear.withheld}"
+    size = ear.anatomy.measures
+    return (
+        f"Anatomy from {_SOURCES[ear.anatomy.source]}: A {size.a_mm:.1f} mm, B {size.b_mm:.1f} mm, "
+        f"duct {size.duct_length_mm:.0f} mm, fit score {ear.anatomy.score:.2f}."
+    )

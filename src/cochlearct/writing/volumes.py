@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from cochlearct.errors import Refusal
 from cochlearct.volume import Volume
 
 
-def write_volume(volume: Volume, path: str | PathLike[str]) -> None:
+def write_volume(volume: Volume, path: str | PathLike[str], header: Mapping[str, str] | None = None) -> None:
     """Write a compressed NRRD file. The header of a synthetic volume says `synthetic:=true`.
 
     Example:
@@ -23,8 +24,11 @@ def write_volume(volume: Volume, path: str | PathLike[str]) -> None:
     path = Path(path)
     if path.suffix.lower() != ".nrrd":
         raise Refusal(f"Volumes are written as NRRD, not as '{path.suffix}'; end the file's name with .nrrd.")
+    image = to_sitk(volume)
+    for key, value in (header or {}).items():
+        image.SetMetaData(key, value)
     try:
-        sitk.WriteImage(to_sitk(volume), file_name(path), useCompression=True, imageIO="NrrdImageIO")
+        sitk.WriteImage(image, file_name(path), useCompression=True, imageIO="NrrdImageIO")
     except RuntimeError as error:
         raise OSError(errno.EIO, "the volume could not be written", str(path)) from error
     # ITK misses a disk that fills up during the last block. A whole gzip stream ends with its length.

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+import cochlearct
+from cochlearct.intensity import grey_scale
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0), (1, 1024), (0.45, 300), (7.3, -40)])
+def test_any_gain_and_offset_is_undone(sample, gain, offset):
+    head = np.pad(sample.array, ((0, 0), (0, 0), (30, 30)), constant_values=-1000)
+    stored = (head + np.random.default_rng(0).normal(0, 30, head.shape)) * gain + offset
+    hu = grey_scale(stored).to_hu(np.array([-1000, 30, 1500]) * gain + offset)
+    assert hu == pytest.approx([-1000, 30, 1500], abs=70)
+
+
+def test_padding_is_not_taken_for_air(sample):
+    padded = np.pad(sample.array, 25, constant_values=-3024)
+    assert grey_scale(padded).air == pytest.approx(-1000, abs=40)
+
+
+def test_a_tight_noisy_field_around_one_ear_still_shows_air_and_tissue(sample, atlas):
+    ear = sample.crop(atlas.landmarks["right"][3], 25).array
+    scale = grey_scale(ear + np.random.default_rng(0).normal(0, 120, ear.shape))
+    assert (scale.air, scale.tissue) == pytest.approx((-1000, 30), abs=150)
+
+
+@pytest.mark.parametrize(("array", "cause"), [(np.zeros((20,) * 3), "blank"), (np.indices((20,) * 3)[0] // 10, "mask")])
+def test_an_image_that_is_no_scan_is_refused(array, cause):
+    with pytest.raises(cochlearct.Refusal, match=cause):
+        grey_scale(array)

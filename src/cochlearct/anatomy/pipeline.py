@@ -1,0 +1,122 @@
+"""From a scan, and perhaps a real Pre-CT, to the anatomy of each ear."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cochlearct.anatomy.judging import too_coarse
+from cochlearct.anatomy.model import load_shape_model
+from cochlearct.anatomy.result import AnalysedEar, Analysis, Points
+from cochlearct.anatomy.segmenting import Attempt, segment
+from cochlearct.anatomy.shape import Cochlea
+from cochlearct.errors import Refusal
+from cochlearct.geometry import transform
+from cochlearct.intensity import grey_scale
+from cochlearct.progress import Progress, part, silent
+from cochlearct.reading import Scan, read_with_notes
+from cochlearct.restoring.pipeline import COCHLEA_RADIUS_MM, restore
+from cochlearct.restoring.result import Restoration
+from cochlearct.volume import Volume
+
+
+def analyze(
+    scan: Scan,
+    *,
+    pre: Scan | None = None,
+    cochleae: Mapping[str, ArrayLike] | None = None,
+    points: Mapping[str, Points] | None = None,
+    device: str = "auto",
+    model: str | Path | None = None,
+    locator_model: str | Path | None = None,
+    progress: Progress = silent,
+) -> Analysis:
+    """Locate and restore, then segment each ear's scala tympani, scala vestibuli and modiolus.
+
+    With `pre`, a CT of the same patient from before the implant, the anatomy is taken from that. `cochleae` (a centre
+    for each side) or `points` (three for each side) skip the search, and only the sides given are analysed.
+
+    Example:
+        >>> import cochlearct
+        >>> anatomy = cochlearct.analyze(cochlearct.SAMPLE_SCAN).ears["right"].anatomy
+        >>> anatomy.source, round(anatomy.measures.a_mm)
+        ('synthetic_pre_ct', 9)
+    """
+    points = points or {}
+    if points:
+        cochleae = {**(cochleae or {}), **{side: each.centre for side, each in points.items()}}
+    own = progress if pre is None else part(progress, 0, 0.5)
+    volume, notes = read_with_notes(scan, progress=part(own, 0, 0.2))
+    restoration = restore(
+        volume, cochleae=cochleae, device=device, model=model, locator_model=locator_model, progress=part(own, 0.2, 0.7)
+    )
+    scale, attempts = grey_scale(volume.array), {}
+    for number, side in enumerate(restoration.ears):
+        own(0.7 + 0.15 * number, f"Fitting the {side} cochlea")
+        attempts[side] = segment(volume, scale, restoration, side, points.get(side))
+    ears, notes = {side: attempt.ear for side, attempt in attempts.items()}, notes + restoration.notes
+    if pre is not None and ears:
+        progress(0.5, "Finding the ears in the Pre-CT")
+        with _about_the_pre_ct():
+            before, read_notes = read_with_notes(pre)
+            earlier = restore(before, device=device, model=model, locator_model=locator_model)
+        if not ears.keys() & earlier.ears.keys():
+            raise Refusal("The Pre-CT shows no inner ear on the scan's side; give a head CT of the same patient.")
+        notes += tuple(f"Pre-CT: {note}" for note in read_notes)
+        for number, side in enumerate(attempts):
+            progress(0.7 + 0.15 * number, f"Registering the Pre-CT to the {side} ear")
+            if obstacle := _unusable(before, earlier, side):
+                notes += (f"The Pre-CT's {side} ear was not used: {obstacle}.",)
+            else:
+                ears[side] = _from_pre_ct(volume, restoration, attempts[side], before, earlier, points.get(side))
+    progress(1, "Analysed")
+    return Analysis(restoration, ears, load_shape_model().name, notes)
+
+
+@contextmanager
+def _about_the_pre_ct() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"Pre-CT: {refusal}") from refusal
+
+
+def _unusable(before: Volume, earlier: Restoration, side: str) -> str | None:
+    if side not in earlier.ears:
+        return "it is not in that scan"
+    if too_coarse(before.resolution_mm(earlier.ears[side].centre, COCHLEA_RADIUS_MM)):
+        return "its slices are too coarse"
+    return {True: "it already holds an implant", None: "the edge of that scan cuts it", False: None}[
+        earlier.ears[side].implanted
+    ]
+
+
+def _from_pre_ct(
+    scan: Volume,
+    restoration: Restoration,
+    attempt: Attempt,
+    before: Volume,
+    earlier: Restoration,
+    points: Points | None,
+) -> AnalysedEar:
+    """The Pre-CT's anatomy, in the scan's space. If the Pre-CT shows an abnormal cochlea, so it is."""
+    from cochlearct.registration import register_pre_ct
+
+    side, scale = attempt.ear.side, grey_scale(before.array)
+    fitted = segment(before, scale, earlier, side)
+    to_pre_ct = register_pre_ct(
+        scan, before, restoration.ears[side].centre, fitted.pose @ np.linalg.inv(attempt.pose)
+    ).matrix
+    if points and points.hold:
+        moved = Points(**{name: transform(to_pre_ct, point) for name, point in points.by_name().items()}, hold=True)
+        fitted = segment(before, scale, earlier, side, moved)
+    anatomy = fitted.ear.anatomy
+    if anatomy is None:
+        return AnalysedEar(side, None, f"Pre-CT: {fitted.ear.withheld}", to_pre_ct)
+    cochlea = Cochlea(transform(np.linalg.inv(to_pre_ct), anatomy.cochlea.vertices))
+    return AnalysedEar(side, replace(anatomy, cochlea=cochlea, source="pre_ct"), None, to_pre_ct)

@@ -1,0 +1,1 @@
+"""Figures on subjects that nothing was trained on, each beside a trivial control."""
