@@ -7,6 +7,7 @@ import qt
 import slicer
 
 from CochlearCTLib.frames import Node
+from CochlearCTLib.views import aim
 
 _FIRST_LAYOUT_ID = 7310
 _VIEW_GROUP = 73
@@ -59,14 +60,7 @@ def showComparison(volumes: list[Node], centreRas: np.ndarray) -> None:
             layers.SetLabelVolumeID(None)
             layers.SetLinkedControl(True)
             layers.SetHotLinkedControl(True)
-            _aim(slicer.mrmlScene.GetSingletonNode(_view(row, orientation), "vtkMRMLSliceNode"), orientation, centreRas)
-
-
-def _aim(view: Node, orientation: str, centreRas: np.ndarray) -> None:
-    width, height = view.GetDimensions()[:2]
-    mmPerPixel = _FIELD_MM / max(1, min(width, height))
-    view.SetViewGroup(_VIEW_GROUP)  # links reach no view outside the group
-    view.SetOrientation(orientation)
-    view.SetFieldOfView(width * mmPerPixel, height * mmPerPixel, view.GetFieldOfView()[2])
-    view.SetXYZOrigin(0, 0, 0)
-    view.JumpSliceByCentering(*centreRas)
+            view = slicer.mrmlScene.GetSingletonNode(_view(row, orientation), "vtkMRMLSliceNode")
+            view.SetViewGroup(_VIEW_GROUP)  # links reach no view outside the group
+            view.SetOrientation(orientation)
+            aim(view, centreRas, _FIELD_MM)

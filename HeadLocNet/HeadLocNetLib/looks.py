@@ -9,7 +9,7 @@ _EXTRAPOLATED = (0.7, 0.7, 0.7)
 
 def pointLabel(side: str, name: str) -> str:
     """Never translated: it is how a saved list is read back as an atlas."""
-    return f"{side[0].upper()} {name.replace('_', ' ')}"
+    return f"{side[0].upper()}: {name.replace('_', ' ')}"
 
 
 def styleLandmarks(node: Node, side: str) -> None:
@@ -18,6 +18,7 @@ def styleLandmarks(node: Node, side: str) -> None:
     display.SetSelectedColor(_COLOURS[side])
     display.SetColor(_EXTRAPOLATED)
     display.SetGlyphScale(2.0)
+    display.SetTextScale(2.2)  # the ossicles are only 10 mm from the cochlea
 
 
 def styleRoi(node: Node, side: str) -> None:

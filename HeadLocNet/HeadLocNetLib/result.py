@@ -14,7 +14,7 @@ from cochlearct.landmarks import LANDMARKS
 from CochlearCTLib.frames import FLIP, Node, flip, frameOf, placedPoints
 from CochlearCTLib.landmarks import Landmarks, earTitle
 from CochlearCTLib.placement import Placement
-from CochlearCTLib.views import jumpTo, setBoneWindow, showScan
+from CochlearCTLib.views import aim, setBoneWindow, showScan
 from CochlearCTLib.worker.points import CENTRE, fit, pairs
 from HeadLocNetLib import looks
 
@@ -58,12 +58,13 @@ class LocatedEars(Landmarks):
         points, atlas = pairs(self.positions(side), self.data["ears"][side]["atlas"])
         return float(np.sqrt(((transform(matrix, points) - atlas) ** 2).sum(1).mean()))
 
-    def show(self, side: str, name: str = CENTRE) -> None:
-        """Centre the slice views on a landmark."""
+    def show(self, side: str, name: str = CENTRE, fieldMm: float | None = None) -> None:
+        """Centre the slice views on a landmark, and zoom them if `fieldMm` is given."""
         self.showMarkupsOf(self.scan)
         showScan(self.scan, self.heatMapNode(side))
         if (point := self.positions(side).get(name)) is not None:
-            jumpTo(self.toWorld(point))
+            for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+                aim(view, self.toWorld(point), fieldMm)
 
     def store(self, placement: Placement, reply: dict[str, Any], roi: bool) -> None:
         """Landmarks that the user moved stay where they are, as long as the scan is the same."""

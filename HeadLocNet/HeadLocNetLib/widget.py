@@ -7,6 +7,8 @@ from HeadLocNetLib import wording
 from HeadLocNetLib.logic import HeadLocNetLogic
 from HeadLocNetLib.result import LocatedEars
 
+_EAR_MM = 50.0
+
 
 class HeadLocNetWidget(Panel[LocatedEars]):
     LOGIC = HeadLocNetLogic
@@ -37,7 +39,7 @@ class HeadLocNetWidget(Panel[LocatedEars]):
 
     def present(self, result: LocatedEars) -> None:
         if result.sides:
-            result.show(result.sides[0])
+            result.show(result.sides[0], fieldMm=_EAR_MM)
         else:
             result.showMarkupsOf(None)
             showScan(result.scan)

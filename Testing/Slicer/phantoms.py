@@ -29,7 +29,7 @@ _BEAD_HU, _IMPLANT_HU = 6000, 12000
 
 def write_atlas(path):
     noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(56, 64, 64)), 1.5)
-    hu = np.select([noise > noise.std() / 2, noise < -noise.std()], [1500.0, -1000.0], 30.0)
+    hu = np.interp(noise / noise.std(), [-1.2, -0.8, 0.3, 1.3], [-1000, 30, 30, 1500])
     hu[:, :8], hu[:, -14:] = -1000, 30
     np.savez(path, hu=ndimage.gaussian_filter(hu, 0.5), affine=affine(offset=[-63.5, -32, -28]), landmarks=RIGHT_EAR)
     return path
@@ -88,6 +88,7 @@ def _restore(volume, *, cochleae=None, **options):
 @contextmanager
 def library(monkeypatch, atlas_file):
     monkeypatch.setattr(atlas, "ATLAS_FILE", atlas_file)
+    monkeypatch.setattr(atlas.load_atlas, "__defaults__", (atlas_file,))
     monkeypatch.setitem(vars(cochlearct), "locate", _locate)
     monkeypatch.setitem(vars(cochlearct), "restore", _restore)
     atlas.atlas_landmarks.cache_clear()

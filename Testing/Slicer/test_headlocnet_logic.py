@@ -37,7 +37,7 @@ def test_each_ear_gets_a_named_coloured_list_and_a_transform_to_the_atlas(logic,
     for side, cochlea in COCHLEAE.items():
         points = ears.landmarksNode(side)
         assert points.GetName() == f"{side.title()} ear landmarks - CT"
-        assert points.GetNthControlPointLabel(COCHLEA) == f"{side[0].upper()} cochlear labyrinth"
+        assert points.GetNthControlPointLabel(COCHLEA) == f"{side[0].upper()}: cochlear labyrinth"
         assert_allclose(world_points(points)[COCHLEA], cochlea, atol=0.01)
         aligned = transform(matrix_of(ears.transformNode(side)), world_points(points))
         assert_allclose(aligned, atlas_landmarks()[side], atol=0.01)

@@ -117,6 +117,7 @@ def test_clicking_a_landmark_centres_the_views_on_it(scan, open_panel):
     for name in ("Red", "Green", "Yellow"):
         view, layers = slice_view(name)
         assert_allclose(view_centre(view), COCHLEAE["right"], atol=0.01)
+        assert min(view.GetFieldOfView()[:2]) == pytest.approx(50)
         assert layers.GetBackgroundVolumeID() == scan.GetID()
         assert layers.GetForegroundVolumeID() == panel.result.heatMapNode("right").GetID()
 

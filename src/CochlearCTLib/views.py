@@ -26,7 +26,11 @@ def showScan(scan: Node, overlay: Node | None = None) -> None:
     slicer.util.setSliceViewerLayers(background=scan, foreground=overlay, foregroundOpacity=0.6, fit=isNew)
 
 
-def jumpTo(ras: np.ndarray) -> None:
-    """Centre every slice view on a point."""
-    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-        view.JumpSliceByCentering(*ras)
+def aim(view: Node, ras: np.ndarray, fieldMm: float | None = None) -> None:
+    """Centre a slice view on a point; with `fieldMm`, zoom so that its shorter side spans that."""
+    if fieldMm:
+        width, height = view.GetDimensions()[:2]
+        mmPerPixel = fieldMm / max(1, min(width, height))
+        view.SetFieldOfView(width * mmPerPixel, height * mmPerPixel, view.GetFieldOfView()[2])
+    view.SetXYZOrigin(0, 0, 0)
+    view.JumpSliceByCentering(*ras)
