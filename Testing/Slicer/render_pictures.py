@@ -1,0 +1,111 @@
+"""Draw the tutorial's pictures, the icon and the sample's thumbnail: `python -m Testing.Slicer.render_pictures`.
+
+The slice views are drawn by Slicer's own C++ classes, and the panels by the stand-in widgets.
+"""
+
+import numpy as np
+import slicer
+import vtk
+from PySide6 import QtCore, QtGui, QtSvg
+from vtk.util import numpy_support
+
+from Testing.Slicer.conftest import ROOT  # starts Slicer, so it comes before the rest
+from Testing.Slicer.helpers import COCHLEA, apply, click_row, slice_view
+from Testing.Slicer.standins import application
+from Testing.Slicer.standins.pythonqt import unwrap
+
+IMAGES = ROOT / "docs" / "images"
+ORIENTATIONS = ("Axial", "Coronal", "Sagittal")
+
+
+def draw_view(name, size, field_mm, markups=False):
+    view = slice_view(name)[0]
+    logic = slicer.app.applicationLogic().GetSliceLogic(view)
+    view.SetDimensions(*size, 1)
+    view.SetFieldOfView(field_mm, field_mm * size[1] / size[0], 1)
+    renderer, window, interactor = vtk.vtkRenderer(), vtk.vtkRenderWindow(), vtk.vtkRenderWindowInteractor()
+    window.SetOffScreenRendering(True)
+    window.SetSize(size)
+    window.AddRenderer(renderer)
+    interactor.SetRenderWindow(window)
+    group = slicer.vtkMRMLDisplayableManagerGroup()
+    if markups:
+        factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
+        factory.SetMRMLApplicationLogic(slicer.app.applicationLogic())
+        if not factory.IsDisplayableManagerRegistered("vtkMRMLMarkupsDisplayableManager"):
+            factory.RegisterDisplayableManager("vtkMRMLMarkupsDisplayableManager")
+        group.Initialize(factory, renderer)
+        group.SetMRMLDisplayableNode(view)
+    mapper, actor, shot = vtk.vtkImageMapper(), vtk.vtkActor2D(), vtk.vtkWindowToImageFilter()
+    mapper.SetColorWindow(255)
+    mapper.SetColorLevel(127.5)
+    mapper.SetInputConnection(logic.GetImageDataConnection())
+    actor.SetMapper(mapper)
+    actor.GetProperty().SetDisplayLocationToBackground()
+    renderer.AddViewProp(actor)
+    renderer.GetActiveCamera().ParallelProjectionOn()
+    window.Render()
+    shot.SetInput(window)
+    shot.ReadFrontBufferOff()
+    shot.Update()
+    return numpy_support.vtk_to_numpy(shot.GetOutput().GetPointData().GetScalars()).reshape(*size[::-1], 3)[::-1].copy()
+
+
+def save_views(path, rows, titles=()):
+    framed = [np.hstack([np.pad(view, ((1, 1), (1, 1), (0, 0))) for view in row]) for row in rows]
+    pixels = np.vstack(framed)
+    image = QtGui.QImage(pixels.data, *pixels.shape[1::-1], pixels.strides[0], QtGui.QImage.Format_RGB888).copy()
+    painter = QtGui.QPainter(image)
+    painter.setPen(QtCore.Qt.white)
+    for row, title in enumerate(titles):
+        box = QtCore.QRect(0, row * len(framed[0]), painter.fontMetrics().horizontalAdvance(title) + 12, 20)
+        painter.fillRect(box, QtCore.Qt.black)
+        painter.drawText(box, QtCore.Qt.AlignCenter, title)
+    painter.end()
+    assert image.save(str(path))
+
+
+def save_panel(path, panel):
+    widget = unwrap(panel.parent)
+    widget.setFixedWidth(540)
+    slicer.app.processEvents()
+    widget.resize(540, widget.heightForWidth(540))
+    slicer.app.processEvents()
+    assert widget.grab().save(str(path))
+
+
+def save_icon():
+    image = QtGui.QImage(128, 128, QtGui.QImage.Format_ARGB32)
+    image.fill(QtCore.Qt.transparent)
+    painter = QtGui.QPainter(image)
+    QtSvg.QSvgRenderer(str(ROOT / "CochlearMAR/Resources/Icons/CochlearMAR.svg")).render(painter)
+    painter.end()
+    assert image.save(str(ROOT / "Resources" / "CochlearCT.png"))
+
+
+def main():
+    save_icon()
+    locator, restorer = application.open_panel("HeadLocNet"), application.open_panel("CochlearMAR")
+    locator.ui.sampleButton.click()
+    locator.ui.roiBox.click()
+    apply(locator)
+    click_row(locator.ui.landmarkTable, 7 + COCHLEA)
+    save_panel(IMAGES / "headlocnet-panel.png", locator)
+    views = [draw_view(name, (340, 320), 46, markups=True) for name in ("Red", "Green", "Yellow")]
+    save_views(IMAGES / "headlocnet-views.png", [views])
+    thumbnail = ROOT / "src" / "CochlearCTLib" / "Resources" / "SimulatedImplantCT.png"
+    save_views(thumbnail, [[draw_view("Red", (160, 120), 48)]])
+
+    locator.ui.loadAtlasButton.click()
+    restorer.ui.preCTSelector.setCurrentNode(slicer.util.getNode("CochlearCTAtlas"))
+    apply(restorer)
+    save_panel(IMAGES / "cochlearmar-panel.png", restorer)
+    rows = [[draw_view(f"CochlearMAR{row}{each}", (230, 200), 34.5) for each in ORIENTATIONS] for row in (1, 2, 3)]
+    titles = ["Post-CT (simulated implant)", "Synthetic Pre-CT", "True Pre-CT (the atlas)"]
+    save_views(IMAGES / "cochlearmar-views.png", rows, titles)
+    for panel in (locator, restorer):
+        application.close_panel(panel)
+
+
+if __name__ == "__main__":
+    main()
