@@ -69,7 +69,8 @@ def landmarkRows(result: LocatedEars) -> dict[tuple[str, str], list[str]]:
         for name in LANDMARKS:
             if name in positions:
                 note = _("edited") if name in edits else _("extrapolated") if name in outside else ""
-                cells = [*(f"{mm:.1f}" for mm in result.toWorld(positions[name])), note]
+                ras = result.toWorld(positions[name]).round(1) + 0.0  # adding zero turns -0.0 into 0.0
+                cells = [*(f"{mm:.1f}" for mm in ras), note]
             else:
                 cells = ["", "", "", _("not placed")]
             rows[side, name] = [{"left": _("Left"), "right": _("Right")}[side], titles[name], *cells]

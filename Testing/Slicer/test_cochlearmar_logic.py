@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
 import slicer
-from CochlearMAR import CochlearMARLogic
-from HeadLocNet import HeadLocNetLogic
 from numpy.testing import assert_allclose
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
@@ -11,7 +9,9 @@ from cochlearct import Refusal
 from cochlearct.volume import Volume
 from cochlearct.writing import write_volume
 from CochlearCTLib.frames import indexToWorld
+from CochlearMAR import CochlearMARLogic
 from CochlearMARLib import wording
+from HeadLocNet import HeadLocNetLogic
 from Testing.Slicer.helpers import (
     COCHLEA,
     add_points,

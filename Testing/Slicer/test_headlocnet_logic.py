@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import slicer
-from HeadLocNet import HeadLocNetLogic
 from numpy.testing import assert_allclose
 
 from cochlearct import Refusal
@@ -9,6 +8,7 @@ from cochlearct.atlas import atlas_landmarks
 from cochlearct.geometry import fit_rigid, transform
 from cochlearct.landmarks import LANDMARKS
 from CochlearCTLib.frames import flip, placeUnder
+from HeadLocNet import HeadLocNetLogic
 from HeadLocNetLib import wording
 from Testing.Slicer.helpers import (
     COCHLEA,

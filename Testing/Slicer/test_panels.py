@@ -2,11 +2,11 @@
 
 import pytest
 import slicer
-from HeadLocNet import HeadLocNetLogic
 from numpy.testing import assert_allclose
 from PySide6 import QtCore
 
 from CochlearCTLib.frames import flip
+from HeadLocNet import HeadLocNetLogic
 from Testing.Slicer.helpers import (
     COCHLEA,
     apply,

@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 import slicer
-from CochlearMAR import CochlearMARLogic
-from HeadLocNet import HeadLocNetLogic
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
@@ -15,6 +13,8 @@ from cochlearct.volume import Volume
 from CochlearCTLib.frames import indexToWorld, placeUnder
 from CochlearCTLib.volumes import readVolume, writeVolume
 from CochlearCTLib.worker.warping import straighten
+from CochlearMAR import CochlearMARLogic
+from HeadLocNet import HeadLocNetLogic
 from Testing.Slicer.helpers import (
     COCHLEA,
     brightest_point,

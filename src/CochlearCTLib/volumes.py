@@ -12,7 +12,6 @@ from slicer.i18n import tr as _
 from cochlearct import Refusal
 from cochlearct.geometry import affine, transform
 from cochlearct.volume import Grid, Volume
-from cochlearct.writing.volumes import is_marked_synthetic
 from CochlearCTLib.frames import FLIP, Node, frameOf, frameToWorld, indexToLocal, indexToWorld, lattice, worldToIndex
 from CochlearCTLib.worker.warping import WarpedVolume
 
@@ -64,6 +63,8 @@ def hasVoxels(node: Node) -> bool:
 
 def isSynthetic(node: Node) -> bool:
     """By our tag, or by the header of a file that `cochlearct restore` wrote, which Slicer does not keep."""
+    from cochlearct.writing.volumes import is_marked_synthetic  # not at the top: this file runs at every start-up
+
     if node.GetAttribute(SYNTHETIC_ATTRIBUTE):
         return True
     path = Path((node.GetStorageNode() and node.GetStorageNode().GetFileName()) or "")

@@ -1,0 +1,15 @@
+# Stands in for a Slicer build. Like Slicer's macro, it installs exactly the listed files of all modules in one folder.
+set(Slicer_QTSCRIPTEDMODULES_LIB_DIR qt-scripted-modules)
+set(Slicer_INSTALL_QTSCRIPTEDMODULES_LIB_DIR qt-scripted-modules)
+file(WRITE ${CMAKE_BINARY_DIR}/nothing.cmake "")
+foreach(name USE_FILE EXTENSION_GENERATE_CONFIG EXTENSION_CPACK)
+  set(Slicer_${name} ${CMAKE_BINARY_DIR}/nothing.cmake)
+endforeach()
+
+function(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(MODULE WITH_GENERIC_TESTS NAME "SCRIPTS;RESOURCES" ${ARGN})
+  foreach(file ${MODULE_SCRIPTS} ${MODULE_RESOURCES})
+    get_filename_component(folder ${file} DIRECTORY)
+    install(FILES ${file} DESTINATION ${Slicer_INSTALL_QTSCRIPTEDMODULES_LIB_DIR}/${folder} COMPONENT RuntimeLibraries)
+  endforeach()
+endfunction()
