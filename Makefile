@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 TORCH := torch==2.13.0
 # The oldest that the library supports: Slicer 5.8's Python and packages.
-OLDEST := torch==2.2.2 numpy==1.26.4 scipy==1.13.1 SimpleITK==2.3.1 pydicom==2.4.4
+OLDEST := torch==2.2.2 numpy==1.26.4 scipy==1.13.1 SimpleITK==2.3.1 pydicom==2.4.4 vtk==9.2.6
 
 .PHONY: demo test lint format bench test-py39
 

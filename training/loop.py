@@ -22,9 +22,9 @@ Step = Callable[[Rng, float], Mapping[str, torch.Tensor]]
 """Draws a batch, updates the weights and returns the losses. It is also told the fraction of training done."""
 
 
-def rate_factor(step: int, steps: int) -> float:
-    """Warm up, hold, then fall to zero over the last 40%; until then a run can be made longer."""
-    return min((step + 1) / 60, 1.0, (steps - step) / (0.4 * steps))
+def rate_factor(step: int, steps: int, decay: float) -> float:
+    """Warm up, hold, then fall to zero over the last `decay` of the steps; until then a run can be made longer."""
+    return min((step + 1) / 60, 1.0, (steps - step) / max(decay * steps, 1))
 
 
 def seeded(build: Callable[[], Network], seed: int, device: torch.device) -> Network:
@@ -44,15 +44,18 @@ def adamw(network: nn.Module, settings: Mapping[str, Any]) -> torch.optim.Optimi
     return torch.optim.AdamW(groups, settings["rate"], betas=(0.9, 0.98), fused=True)
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:
-    optimiser.zero_grad()
+def descend(loss: torch.Tensor, *optimisers: torch.optim.Optimizer) -> None:
+    for optimiser in optimisers:
+        optimiser.zero_grad()
     loss.backward()
-    nn.utils.clip_grad_norm_([p for group in optimiser.param_groups for p in group["params"]], 2.0)
-    optimiser.step()
+    nn.utils.clip_grad_norm_([p for each in optimisers for group in each.param_groups for p in group["params"]], 2.0)
+    for optimiser in optimisers:
+        optimiser.step()
 
 
-def run(step: Step, parts: Mapping[str, Any], *, steps: int, seed: int, checkpoint: Path) -> None:
-    """Train up to `steps`, carrying the networks and optimisers in `parts` on from `checkpoint` if it exists."""
+def run(step: Step, parts: Mapping[str, Any], settings: Mapping[str, Any], checkpoint: Path) -> None:
+    """Train for the settings' `steps`, carrying the networks and optimisers in `parts` on from any `checkpoint`."""
+    steps, seed, decay = settings["steps"], settings["seed"], settings.get("decay", 0.4)
     start = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
@@ -64,7 +67,7 @@ def run(step: Step, parts: Mapping[str, Any], *, steps: int, seed: int, checkpoi
     for index in range(start, steps):
         for optimiser in optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = optimiser.defaults["lr"] * rate_factor(index, steps)
+                group["lr"] = optimiser.defaults["lr"] * rate_factor(index, steps, decay)
         for name, loss in step(np.random.default_rng([seed, index]), index / steps).items():
             history[name].append(loss.item())
         if (index + 1) % _CHECKPOINT_STEPS == 0 or index + 1 == steps:

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from cochlearct.locating.pipeline import LOCATOR
-from cochlearct.networks.model_file import ModelKind, save_model
+from cochlearct.networks.model_file import save_model
 from cochlearct.restoring.pipeline import RESTORER
 from training.data.prepared import Prepared
 from training.locator.close_up import CloseUpSamples
@@ -20,6 +20,7 @@ from training.locator.survey import SurveySamples
 from training.locator.train import train_pass
 from training.restorer.pool import Pair, fill_pool, load_pool
 from training.restorer.train import train_detector, train_generator
+from training.scores import locator_scores, restorer_scores
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -55,10 +56,22 @@ class Workspace:
         return self.folder / "checkpoints" / recipe["name"] / f"{network}.pt"
 
     def train(self, recipe: dict[str, Any], output: Path) -> None:
-        kind, train = {LOCATOR.name: (LOCATOR, self._locator), RESTORER.name: (RESTORER, self._restorer)}[
-            recipe["kind"]
-        ]
-        export(output, kind, train(recipe), recipe)
+        """Train every network of a recipe, score the model on the validation subjects, and write its file."""
+        kind, train, score = {
+            LOCATOR.name: (LOCATOR, self._locator, locator_scores),
+            RESTORER.name: (RESTORER, self._restorer, restorer_scores),
+        }[recipe["kind"]]
+        networks, validation = train(recipe), self.split("validation")
+        description = {
+            "name": recipe["name"],
+            "architecture": {name: recipe[name]["network"] for name in networks},
+            "preprocessing": kind.preprocessing,
+            "data": recipe["data"],
+            "recipe": recipe,
+        }
+        save_model(output, kind, networks, description)
+        if validation.hosts:
+            save_model(output, kind, networks, description | {"scores": {"validation": score(validation, output)}})
 
     def _locator(self, recipe: dict[str, Any]) -> dict[str, nn.Module]:
         far, near = recipe["survey"], recipe["close_up"]
@@ -77,9 +90,3 @@ class Workspace:
             name: train(recipe[name], pairs, self.checkpoint(recipe, name), self.device)
             for name, train in trainers.items()
         }
-
-
-def export(output: Path, kind: ModelKind, networks: dict[str, nn.Module], recipe: dict[str, Any]) -> None:
-    architecture = {name: recipe[name]["network"] for name in networks}
-    description = {"name": recipe["name"], "architecture": architecture, "data": recipe["data"], "recipe": recipe}
-    save_model(output, kind, networks, description | {"preprocessing": kind.preprocessing})

@@ -27,9 +27,9 @@ def train_pass(
         with mixed_precision(device, training=True):
             maps = network(hu)
         losses = locator_loss(maps, landmarks, present, settings["sigma_mm"])
-        loop.descend(optimiser, loop.weighted(losses, settings["loss_weights"]))
+        loop.descend(loop.weighted(losses, settings["loss_weights"]), optimiser)
         return losses
 
     parts = {"network": network, "optimiser": optimiser}
-    loop.run(step, parts, steps=settings["steps"], seed=settings["seed"], checkpoint=checkpoint)
+    loop.run(step, parts, settings, checkpoint)
     return network.eval()

@@ -13,49 +13,72 @@ from cochlearct.networks.devices import mixed_precision
 from cochlearct.restoring.networks import Detector, Generator, implant_logit
 from cochlearct.restoring.patch import SPACING_MM
 from training import loop
+from training.muon import Muon
 from training.randomness import Rng, chance
 from training.restorer import losses, pool
 from training.restorer.pool import Pair
 from training.restorer.samples import batch
 
+_DUCT_MM = 2.2
 _ON_ARRAY_MM, _OFF_ARRAY_MM = 1.3, 2.4
 
 
 def train_generator(
     settings: Mapping[str, Any], pairs: list[Pair], checkpoint: Path, device: torch.device
 ) -> Generator:
+    """First learn to clean the whole patch; then, against the discriminator, to rebuild the duct under the metal."""
     generator = loop.seeded(lambda: Generator(**settings["network"]), settings["seed"], device)
-    critic = loop.seeded(lambda: losses.PatchGan(**settings["discriminator"]), settings["seed"], device)
-    optimiser = loop.adamw(generator, settings)
-    critic_optimiser = torch.optim.Adam(critic.parameters(), settings["discriminator_rate"], betas=(0.5, 0.999))
     # A few ears without an implant teach the generator to leave clean anatomy alone.
     pairs = [pair for number, pair in enumerate(pairs) if len(pair.contacts) or number % 3 == 0]
-    box = settings["box_voxels"]
+    _train_phase(generator, settings, pairs, checkpoint, device)
+    # Batch statistics of a few crops are noise in an image's grey values, so they are frozen from here on.
+    _train_phase(
+        generator.eval(), {**settings, **settings["refinement"]}, pairs, checkpoint.with_stem("refinement"), device
+    )
+    return generator
+
+
+def _optimisers(generator: Generator, settings: Mapping[str, Any]) -> dict[str, torch.optim.Optimizer]:
+    if "muon_rate" not in settings:
+        return {"optimiser": loop.adamw(generator, settings)}
+    kernels = {kernel for kernel in generator.unet.parameters() if kernel.ndim > 1}
+    return {
+        "optimiser": torch.optim.Adam([p for p in generator.parameters() if p not in kernels], settings["rate"]),
+        "muon": Muon([p for p in generator.parameters() if p in kernels], settings["muon_rate"]),
+    }
+
+
+def _train_phase(
+    generator: Generator, settings: Mapping[str, Any], pairs: list[Pair], checkpoint: Path, device: torch.device
+) -> None:
+    critic = loop.seeded(lambda: losses.PatchGan(**settings["discriminator"]), settings["seed"], device)
+    critic_optimiser = torch.optim.Adam(critic.parameters(), settings["discriminator_rate"], betas=(0.5, 0.999))
+    optimisers, box = _optimisers(generator, settings), settings["box_voxels"]
 
     def step(rng: Rng, done: float) -> dict[str, torch.Tensor]:
         size, count = settings["crops"][rng.integers(len(settings["crops"]))]
-        post, pre, from_cochlea_mm, _ = batch(rng, pairs, size, count, device)
+        repainted = settings["repainted"] * (done >= settings["repainted_from"])
+        crops = batch(rng, pairs, count, device, size=size, spread=settings["spread_voxels"], repainted=repainted)
         with mixed_precision(device, training=True):
-            fake = generator(post)
-        weights = losses.box_weights(from_cochlea_mm < box * SPACING_MM / 2, box**3, pool.SIZE**3)
+            fake = generator(crops.post)
+        weights = losses.box_weights(crops.from_cochlea_mm < box * SPACING_MM / 2, box**3, pool.SIZE**3)
+        weights = weights + settings["duct_weight"] * ((_DUCT_MM - crops.from_duct_mm) / 0.8).clamp(0, 1)
         terms = {
-            "l1": losses.weighted_l1(pre, fake, weights),
-            "ssim": losses.weighted_dissimilarity(pre, fake, weights),
+            "l1": losses.weighted_l1(crops.pre, fake, weights),
+            "ssim": losses.weighted_dissimilarity(crops.pre, fake, weights),
         }
         report = {}
         if done >= settings["adversarial_from"]:
-            judged = slice(max(1, count // 3))
-            post, pre, fake = post[judged], pre[judged], fake[judged]
+            post, pre, fake = (images[: max(1, count // 3)] for images in (crops.post, crops.pre, fake))
             on_real, on_fake = critic(torch.cat([post, post]), torch.cat([pre, fake.detach()])).chunk(2)
             report["critic"] = (losses.adversarial(on_real, real=True) + losses.adversarial(on_fake, real=False)) / 2
-            loop.descend(critic_optimiser, report["critic"])
+            loop.descend(report["critic"], critic_optimiser)
             terms["adversarial"] = losses.adversarial(critic(post, fake), real=True)
-        loop.descend(optimiser, loop.weighted(terms, settings["loss_weights"]))
+        loop.descend(loop.weighted(terms, settings["loss_weights"]), *optimisers.values())
         return terms | report
 
-    parts = {"network": generator, "optimiser": optimiser, "critic": critic, "critic_optimiser": critic_optimiser}
-    loop.run(step, parts, steps=settings["steps"], seed=settings["seed"], checkpoint=checkpoint)
-    return generator.eval()
+    parts = {"network": generator, "critic": critic, "critic_optimiser": critic_optimiser, **optimisers}
+    loop.run(step, parts, settings, checkpoint)
 
 
 def train_detector(settings: Mapping[str, Any], pairs: list[Pair], checkpoint: Path, device: torch.device) -> Detector:
@@ -64,7 +87,9 @@ def train_detector(settings: Mapping[str, Any], pairs: list[Pair], checkpoint: P
     pairs = [pair for pair in pairs for _ in range(1 if len(pair.contacts) else 3)]
 
     def step(rng: Rng, _done: float) -> dict[str, torch.Tensor]:
-        post, pre, _, from_array_mm = batch(rng, pairs, settings["crop"], settings["batch"], device)
+        post, pre, *_, from_array_mm = batch(
+            rng, pairs, settings["batch"], device, size=settings["crop"], spread=4, repainted=0
+        )
         if chance(rng, 0.5):  # the same ear without its array, and with bone that is dense enough to saturate
             post[0], from_array_mm[0] = (
                 (pre[0] * (1 + rng.uniform(0, 0.9) * (pre[0] > 0))).clamp(max=rng.uniform(2800, 4500)),
@@ -80,9 +105,9 @@ def train_detector(settings: Mapping[str, Any], pairs: list[Pair], checkpoint: P
             "cells": (by_cell * (on | off)).sum() / len(post) / 30,
             "ear": (by_ear * ((length == 0) | (length > 8))).mean(),
         }
-        loop.descend(optimiser, loop.weighted(terms, settings["loss_weights"]))
+        loop.descend(loop.weighted(terms, settings["loss_weights"]), optimiser)
         return terms
 
     parts = {"network": detector, "optimiser": optimiser}
-    loop.run(step, parts, steps=settings["steps"], seed=settings["seed"], checkpoint=checkpoint)
+    loop.run(step, parts, settings, checkpoint)
     return detector.eval()
