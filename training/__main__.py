@@ -107,6 +107,14 @@ def evaluate(
 
 
 @app.command()
+def picture(output: Output = Path("Resources/before-after.png")) -> None:
+    """Draw the README's picture."""
+    from training.pictures import before_and_after
+
+    before_and_after(output)
+
+
+@app.command()
 def bench(
     scans: Annotated[list[Path] | None, typer.Argument(exists=True, help="Further scans to time.")] = None,
 ) -> None:
