@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,18 +51,41 @@ def analyze(
     points = points or {}
     if points:
         cochleae = {**(cochleae or {}), **{side: each.centre for side, each in points.items()}}
-    own = progress if pre is None else part(progress, 0, 0.5)
-    volume, notes = read_with_notes(scan, progress=part(own, 0, 0.2))
-    restoration = restore(
-        volume, cochleae=cochleae, device=device, model=model, locator_model=locator_model, progress=part(own, 0.2, 0.7)
+    restored = 0.7 if pre is None else 0.35
+    volume, notes = read_with_notes(scan, progress=part(progress, 0, 0.1))
+    networks: dict[str, Any] = {"device": device, "model": model, "locator_model": locator_model}
+    restoration = restore(volume, cochleae=cochleae, progress=part(progress, 0.1, restored), **networks)
+    analysis = analyze_restored(
+        volume, restoration, pre=pre, points=points, progress=part(progress, restored, 1), **networks
     )
-    scale, attempts = grey_scale(volume.array), {}
+    return replace(analysis, notes=notes + analysis.notes)
+
+
+def analyze_restored(
+    scan: Volume,
+    restoration: Restoration,
+    *,
+    pre: Scan | None = None,
+    points: Mapping[str, Points] | None = None,
+    to_atlas: Mapping[str, np.ndarray] | None = None,
+    device: str = "auto",
+    model: str | Path | None = None,
+    locator_model: str | Path | None = None,
+    progress: Progress = silent,
+) -> Analysis:
+    """What `analyze` does once the scan is restored. Here `points` do not choose the ears: `restoration` does.
+
+    An ear that was given by its centre is taken to be upright, unless `to_atlas` has its transform to the atlas.
+    """
+    points, to_atlas = points or {}, to_atlas or {}
+    own = progress if pre is None else part(progress, 0, 0.25)
+    scale, attempts = grey_scale(scan.array), {}
     for number, side in enumerate(restoration.ears):
-        own(0.7 + 0.15 * number, f"Fitting the {side} cochlea")
-        attempts[side] = segment(volume, scale, restoration, side, points.get(side))
-    ears, notes = {side: attempt.ear for side, attempt in attempts.items()}, notes + restoration.notes
+        own(0.5 * number, f"Fitting the {side} cochlea")
+        attempts[side] = segment(scan, scale, restoration, side, points.get(side), to_atlas.get(side))
+    ears, notes = {side: attempt.ear for side, attempt in attempts.items()}, restoration.notes
     if pre is not None and ears:
-        progress(0.5, "Finding the ears in the Pre-CT")
+        progress(0.25, "Finding the ears in the Pre-CT")
         with _about_the_pre_ct():
             before, read_notes = read_with_notes(pre)
             earlier = restore(before, device=device, model=model, locator_model=locator_model)
@@ -69,11 +93,11 @@ def analyze(
             raise Refusal("The Pre-CT shows no inner ear on the scan's side; give a head CT of the same patient.")
         notes += tuple(f"Pre-CT: {note}" for note in read_notes)
         for number, side in enumerate(attempts):
-            progress(0.7 + 0.15 * number, f"Registering the Pre-CT to the {side} ear")
+            progress(0.5 + 0.25 * number, f"Registering the Pre-CT to the {side} ear")
             if obstacle := _unusable(before, earlier, side):
                 notes += (f"The Pre-CT's {side} ear was not used: {obstacle}.",)
             else:
-                ears[side] = _from_pre_ct(volume, restoration, attempts[side], before, earlier, points.get(side))
+                ears[side] = _from_pre_ct(scan, restoration, attempts[side], before, earlier, points.get(side))
     progress(1, "Analysed")
     return Analysis(restoration, ears, load_shape_model().name, notes)
 

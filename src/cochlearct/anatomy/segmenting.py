@@ -35,11 +35,17 @@ def starting_pose(side: str, centre: np.ndarray, to_atlas: np.ndarray | None = N
 
 
 def segment(
-    scan: Volume, scale: GreyScale, restoration: Restoration, side: str, points: Points | None = None
+    scan: Volume,
+    scale: GreyScale,
+    restoration: Restoration,
+    side: str,
+    points: Points | None = None,
+    to_atlas: np.ndarray | None = None,
 ) -> Attempt:
     """Fit an ear that holds no implant on the scan itself, and any other on its synthetic Pre-CT."""
     model, ear = load_shape_model(), restoration.ears[side]
-    to_atlas = restoration.location.ears[side].to_atlas if restoration.location else None
+    if to_atlas is None and restoration.location:
+        to_atlas = restoration.location.ears[side].to_atlas
     start = points.pose(side) if points else starting_pose(side, ear.centre, to_atlas)
     image = scan if ear.implanted is False else ear.pre_ct
     coarse = too_coarse(scan.resolution_mm(ear.centre, COCHLEA_RADIUS_MM))
