@@ -3,9 +3,12 @@ slicerMacroBuildScriptedModule(
   SCRIPTS
     CochlearMAR.py
     CochlearMARLib/__init__.py
-    CochlearMARLib/comparison.py
+    CochlearMARLib/anatomy.py
+    CochlearMARLib/given.py
+    CochlearMARLib/layouts.py
     CochlearMARLib/logic.py
     CochlearMARLib/result.py
+    CochlearMARLib/showing.py
     CochlearMARLib/widget.py
     CochlearMARLib/wording.py
   RESOURCES

@@ -1,10 +1,11 @@
-"""The CochlearMAR module for 3D Slicer: a synthetic Pre-CT of each implanted ear."""
+"""The CochlearMAR module for 3D Slicer: a synthetic Pre-CT of each implanted ear, and the anatomy of every cochlea."""
 
 # ruff: noqa: E402
 import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import slicer
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleTest
@@ -13,10 +14,13 @@ _SOURCE = Path(__file__).resolve().parents[1] / "src"
 if (_SOURCE / "CochlearCTLib").is_dir():  # a clone; once installed, the packages lie beside this file
     sys.path.append(str(_SOURCE))
 
+from cochlearct.atlas import atlas_landmarks
+from cochlearct.landmarks import COCHLEA
 from CochlearCTLib.about import describe
+from CochlearCTLib.frames import flip
 from CochlearCTLib.sample import loadAtlas, loadSample
 from CochlearCTLib.volumes import isSynthetic
-from CochlearMARLib.comparison import registerLayouts
+from CochlearMARLib.layouts import registerLayouts
 from CochlearMARLib.logic import CochlearMARLogic
 from CochlearMARLib.result import RestoredEars
 from CochlearMARLib.widget import CochlearMARWidget
@@ -28,7 +32,8 @@ class CochlearMAR(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         ScriptedLoadableModule.__init__(self, parent)
         helpText = _(
-            "Removes a cochlear implant's metal artifact by estimating how the ear looked before the surgery. "
+            "Removes a cochlear implant's metal artifact by estimating how the ear looked before the surgery, "
+            "then segments and measures the scala tympani, scala vestibuli and modiolus of each ear. "
             "Select the post-implant scan and press Apply. The new image is synthetic: do not read pathology from it."
         )
         paper = (
@@ -44,6 +49,8 @@ class CochlearMARTest(ScriptedLoadableModuleTest):
 
     def runTest(self) -> None:
         self.test_only_the_implanted_ear_is_restored_and_it_gets_closer_to_the_truth()
+        self.test_both_cochleae_are_segmented_where_they_are_and_at_their_size()
+        self.delayDisplay(_("Test passed"))
 
     def test_only_the_implanted_ear_is_restored_and_it_gets_closer_to_the_truth(self) -> None:
         slicer.mrmlScene.Clear()
@@ -54,8 +61,23 @@ class CochlearMARTest(ScriptedLoadableModuleTest):
         assert ears.syntheticNode("right"), ears.withheld("right")
         assert isSynthetic(ears.syntheticNode("right"))
         scores = ears.comparison("right")
-        assert "withheld" not in scores, scores
+        assert scores, ears.notes
+        assert ears.measures("right").get("source") == "pre_ct", ears.anatomyWithheld("right")
         for region in ("box", "cochlea"):
             assert scores["synthetic"][region] > scores["post"][region], scores
         ears.show("right")
-        self.delayDisplay(_("Test passed"))
+
+    def test_both_cochleae_are_segmented_where_they_are_and_at_their_size(self) -> None:
+        slicer.mrmlScene.Clear()
+        self.delayDisplay(_("Segmenting the sample scan"))
+        ears = CochlearMARLogic().process(loadSample())
+        for side, source in (("left", "scan"), ("right", "synthetic_pre_ct")):
+            measures, node = ears.measures(side), ears.segmentationNode(side)
+            assert node, ears.anatomyWithheld(side)
+            assert measures["source"] == source, measures
+            assert 8.5 < measures["a_mm"] < 10, measures
+            assert 2.2 < measures["turns"] < 2.9, measures
+            centre = flip(atlas_landmarks()[side][COCHLEA])  # the sample lies in the atlas's space
+            errorMm = np.linalg.norm(node.GetSegmentCenterRAS("modiolus") - centre)
+            assert errorMm < 1.5, f"the {side} modiolus is {errorMm:.1f} mm from the cochlea's centre"
+        ears.showCochlea("right")

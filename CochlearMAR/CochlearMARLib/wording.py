@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from slicer.i18n import tr as _
 
-from CochlearCTLib.landmarks import earTitle
+from CochlearCTLib.pointlists import earTitle
+from CochlearMARLib.anatomy import measureTexts
 from CochlearMARLib.result import RestoredEars
 
 
@@ -21,9 +24,34 @@ def _outcome(result: RestoredEars, side: str) -> str:
         return _("its synthetic Pre-CT was deleted, or is under another transform than the scan.")
     if result.outputs.isEdited(f"{side}.synthetic"):
         return _("you have edited its synthetic Pre-CT.")
-    if why := result.comparison(side).get("withheld"):
-        return _("a synthetic Pre-CT was made, but not compared. {why}").format(why=why)
     return _("a synthetic Pre-CT was made.")
+
+
+def anatomyDetails(result: RestoredEars) -> str:
+    """Only what the table cannot say."""
+    return "\n".join(f"{earTitle(side)}: {text}" for side in result.sides for text in _remarks(result, side))
+
+
+def _remarks(result: RestoredEars, side: str) -> Iterator[str]:
+    role = f"{side}.segmentation"
+    if why := result.anatomyWithheld(side):
+        yield _("no anatomy. {why}").format(why=why)
+    elif result.measures(side) and not result.outputs.attached(role):
+        yield _("its segmentation was deleted, or is under another transform than the scan.")
+    elif result.measures(side) and result.outputs.isEdited(role):
+        yield _("you have edited its segmentation; the measurements are still those of the fit.")
+    if result.needsRefit(side):
+        yield _("its points have changed since the fit; press Refit.")
+    elif result.isHeld(side) and result.measures(side):
+        yield _("the fit is held by your points.")
+
+
+def measureTable(result: RestoredEars) -> tuple[list[str], list[list[str]]]:
+    """Headers and rows. The right ear comes first, as in the views."""
+    sides = [side for side in sorted(result.sides, reverse=True) if result.measures(side)]
+    columns = [measureTexts(result.measures(side)) for side in sides]
+    rows = [[title, *(column[title] for column in columns)] for title in (columns[0] if columns else ())]
+    return [_("Measure"), *map(earTitle, sides)], rows
 
 
 def scoreTitle(result: RestoredEars) -> str:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 from slicer.i18n import tr as _
 
 from cochlearct import Refusal
 from cochlearct.atlas import atlas_landmarks
 from cochlearct.geometry import fit_rigid
 from cochlearct.landmarks import LANDMARKS
-from CochlearCTLib.frames import Node, placedPoints
-from CochlearCTLib.landmarks import earTitle
+from CochlearCTLib.frames import Node, placedPoints, plainLabel
+from CochlearCTLib.pointlists import earTitle
 from CochlearCTLib.worker.points import Points, named, pairs
 
 
@@ -25,7 +23,7 @@ def atlasPoints(lists: dict[str, Node | None]) -> dict[str, Points]:
 def _read(side: str, node: Node, builtIn: dict[str, Points]) -> Points:
     points = {}
     for index, position in placedPoints(node).items():
-        label = re.sub(r"[\W_]+", "_", node.GetNthControlPointLabel(index).strip().lower())
+        label = plainLabel(node, index)
         for name in filter(label.endswith, LANDMARKS):
             if name in points:
                 text = _("{ear} of the atlas: two points are labelled {name}; give each ear its own list.")

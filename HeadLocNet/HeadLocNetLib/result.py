@@ -10,10 +10,10 @@ import slicer
 from slicer.i18n import tr as _
 
 from cochlearct.geometry import transform
-from cochlearct.landmarks import LANDMARKS
-from CochlearCTLib.frames import FLIP, Node, flip, frameOf, placedPoints
-from CochlearCTLib.landmarks import Landmarks, earTitle
+from CochlearCTLib.frames import FLIP, Node, frameOf
+from CochlearCTLib.landmarks import Landmarks
 from CochlearCTLib.placement import Placement
+from CochlearCTLib.pointlists import earTitle
 from CochlearCTLib.views import aim, setBoneWindow, showScan
 from CochlearCTLib.worker.points import CENTRE, fit, pairs
 from HeadLocNetLib import looks
@@ -60,7 +60,7 @@ class LocatedEars(Landmarks):
 
     def show(self, side: str, name: str = CENTRE, fieldMm: float | None = None) -> None:
         """Centre the slice views on a landmark, and zoom them if `fieldMm` is given."""
-        self.showMarkupsOf(self.scan)
+        self.showOverlays()
         showScan(self.scan, self.heatMapNode(side))
         if (point := self.positions(side).get(name)) is not None:
             for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
@@ -69,19 +69,14 @@ class LocatedEars(Landmarks):
     def store(self, placement: Placement, reply: dict[str, Any], roi: bool) -> None:
         """Landmarks that the user moved stay where they are, as long as the scan is the same."""
         volumes = reply.pop("volumes")
-        carried = {
-            side: (self.edits(side), placedPoints(self.landmarksNode(side)))
-            for side in reply["ears"]
-            if self.isCurrent
-            and self.outputs.attached(f"{side}.landmarks")
-            and self.outputs.isEdited(f"{side}.landmarks")
-        }
-        self.begin(placement, reply, keep=[f"{side}.landmarks" for side in carried])
+        carried = {side: self.edits(side) for side in reply["ears"] if self.isCorrected(side)}
+        self._beginCarrying(placement, reply, list(carried), keep=[])
         for side in self.sides:
             if side in carried:
-                self._carry(side, *carried[side])
+                self._writeLandmarks(side, skip=carried[side])
             else:
-                self._putLandmarks(side)
+                self._putPoints(side, _("{ear} landmarks").format(ear=earTitle(side)), reply["ears"][side]["found"])
+            self._markExtrapolated(side, skip=carried.get(side, ()))
             self._putTransform(side)
             self._putRoi(side, roi)
             ear = earTitle(side)
@@ -93,8 +88,9 @@ class LocatedEars(Landmarks):
     def resetLandmarks(self) -> None:
         """Put every landmark back where the network found it."""
         for side in self.sides:
-            if node := self.outputs.attached(f"{side}.landmarks"):
-                self._writeLandmarks(side, node)
+            if self.outputs.attached(f"{side}.landmarks"):
+                self._writeLandmarks(side)
+                self._markExtrapolated(side)
 
     def derive(self) -> None:
         for side in self.sides:
@@ -109,35 +105,17 @@ class LocatedEars(Landmarks):
             if self.roiNode(side) and not self.outputs.isEdited(f"{side}.roi") and CENTRE in positions:
                 self._putRoi(side, True)
 
-    def _putLandmarks(self, side: str) -> None:
-        role, name = f"{side}.landmarks", _("{ear} landmarks").format(ear=earTitle(side))
-        if not self.landmarksNode(side):
-            self._write(f"{side}.ids", {})
-        self.outputs.put(role, "vtkMRMLMarkupsFiducialNode", name, lambda node: self._writeLandmarks(side, node))
+    def _writeLandmarks(self, side: str, skip: Container[str] = ()) -> None:
+        found = self.data["ears"][side]["found"]
+        self._writePoints(side, {name: point for name, point in found.items() if name not in skip})
 
-    def _carry(self, side: str, edits: Container[str], before: dict[int, np.ndarray]) -> None:
+    def _markExtrapolated(self, side: str, skip: Container[str] = ()) -> None:
         node: Node = self.landmarksNode(side)
-        for index, point in before.items():  # the list may have a new parent by now
-            node.SetNthControlPointPositionWorld(index, *flip(point))
-        self._writeLandmarks(side, node, skip=edits)
-        self.outputs.remember(f"{side}.landmarks", None)
-
-    def _writeLandmarks(self, side: str, node: Node, skip: Container[str] = ()) -> None:
-        ear, ids = self.data["ears"][side], self._read(f"{side}.ids")
-        if not ids:
-            looks.styleLandmarks(node, side)
-        indices = self.indices(side)
-        with slicer.util.NodeModify(node):
-            node.SetFixedNumberOfControlPoints(False)
-            for name in (name for name in LANDMARKS if name not in skip):
-                local = self._toLocal(ear["found"][name])
-                index = indices[name] if name in indices else node.AddControlPoint(local, looks.pointLabel(side, name))
-                node.SetNthControlPointPosition(index, *local)
-                node.SetNthControlPointSelected(index, name not in ear["extrapolated"])  # unselected points are grey
-                node.SetNthControlPointDescription(index, "extrapolated" if name in ear["extrapolated"] else "")
-                ids[name] = node.GetNthControlPointID(index)
-            node.SetFixedNumberOfControlPoints(True)  # Delete then only unplaces a point, which can be placed again
-            self._write(f"{side}.ids", ids)
+        outside = self.data["ears"][side]["extrapolated"]
+        for name, index in self.indices(side).items():
+            if name not in skip:
+                node.SetNthControlPointSelected(index, name not in outside)  # unselected points are grey
+                node.SetNthControlPointDescription(index, "extrapolated" if name in outside else "")
 
     def _putTransform(self, side: str) -> None:
         role, matrix = f"{side}.transform", self.toAtlas(side)[0]
@@ -166,6 +144,3 @@ class LocatedEars(Landmarks):
         self.outputs.put(
             f"{side}.roi", "vtkMRMLMarkupsROINode", _("{ear} cochlea ROI").format(ear=earTitle(side)), write
         )
-
-    def _toLocal(self, point: Any) -> list[float]:
-        return flip(transform(self.placement.toFrame, point)).tolist()

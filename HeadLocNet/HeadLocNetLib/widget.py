@@ -41,7 +41,7 @@ class HeadLocNetWidget(Panel[LocatedEars]):
         if result.sides:
             result.show(result.sides[0], fieldMm=_EAR_MM)
         else:
-            result.showMarkupsOf(None)
+            result.showOverlays()
             showScan(result.scan)
 
     def onLandmarkChosen(self, row: int) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from slicer.i18n import tr as _
 
 from cochlearct.landmarks import LANDMARKS
-from CochlearCTLib.landmarks import earTitle
+from CochlearCTLib.pointlists import earTitle
 from HeadLocNetLib.result import LocatedEars
 
 

@@ -98,6 +98,24 @@ def paint(volume):
     slicer.util.arrayFromVolumeModified(volume)
 
 
+def segment_centre(segmentation, segment="modiolus"):
+    """The mean of its voxels, in the world."""
+    image, matrix = segmentation.GetBinaryLabelmapInternalRepresentation(segment), vtk.vtkMatrix4x4()
+    image.GetImageToWorldMatrix(matrix)
+    labels = slicer.util.arrayFromSegmentInternalBinaryLabelmap(segmentation, segment)
+    index = np.argwhere(labels == segmentation.GetSegmentation().GetSegment(segment).GetLabelValue()).mean(0)[::-1]
+    local = matrix.MultiplyPoint([*(index + image.GetExtent()[::2]), 1])[:3]
+    world = [0.0] * 3
+    segmentation.TransformPointToWorld(local, world)
+    return flip(world)
+
+
+def erase_a_voxel(segmentation):
+    labels = slicer.util.arrayFromSegmentInternalBinaryLabelmap(segmentation, "scala_tympani")
+    labels[tuple(np.argwhere(labels == 1)[0])] = 0
+    segmentation.GetBinaryLabelmapInternalRepresentation("scala_tympani").Modified()
+
+
 def data_nodes():
     nodes = slicer.util.getNodesByClass("vtkMRMLDisplayableNode")
     return {node.GetID(): node.GetName() for node in nodes if not node.GetHideFromEditors()}

@@ -1,6 +1,7 @@
-"""A made-up head, and stand-ins for the two networks that read its metal beads, so that geometry is really tested."""
+"""A made-up head, and stand-ins for the networks and the fit that read its beads, so that geometry is really tested."""
 
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import slicer
@@ -9,6 +10,8 @@ from scipy import ndimage
 
 import cochlearct
 from cochlearct import atlas
+from cochlearct.anatomy.result import AnalysedEar, Anatomy
+from cochlearct.anatomy.shape import STRUCTURES, Cochlea, frame_through
 from cochlearct.geometry import affine, transform
 from cochlearct.locating.result import Ear, Location
 from cochlearct.restoring.result import Restoration, RestoredEar
@@ -17,6 +20,7 @@ from CochlearCTLib.volumes import writeVolume
 from CochlearCTLib.worker import exchange
 from CochlearCTLib.worker.points import CENTRE, named
 from CochlearCTLib.worker.tasks import TASKS
+from Testing.Slicer.helpers import segment_centre, world_points
 
 RIGHT_EAR = np.array(
     [[-47, 18, -6], [-44, 5, -6], [-55, 8, -5], [-40, 1, 1], [-30, 0, 0], [-25, 3, 2], [-37, 15, -15]], float
@@ -85,12 +89,45 @@ def _restore(volume, *, cochleae=None, **options):
     return Restoration(location, ears, "phantom", "cpu")
 
 
+def _segment(scan, scale, restoration, side, points=None, to_atlas=None):
+    """The mean cochlea on the bead, or where the points put it. Their base must be near the bead."""
+    from cochlearct.anatomy import segmenting  # it loads torch
+
+    ear = restoration.ears[side]
+    pose = points.pose(side) if points else segmenting.starting_pose(side, ear.centre, to_atlas)
+    cochlea = Cochlea(transform(pose, segmenting.load_shape_model().mean.vertices))
+    if ear.implanted is None or np.linalg.norm(cochlea.centre - ear.centre) > 3:
+        return segmenting.Attempt(AnalysedEar(side, None, "The image shows no cochlea there."), pose)
+    anatomy = Anatomy(cochlea, "synthetic_pre_ct" if ear.implanted else "scan", 0.95, bool(points and points.hold))
+    return segmenting.Attempt(AnalysedEar(side, anatomy, None), pose)
+
+
+@cache
+def _mean_segment_centres():
+    from cochlearct.anatomy.meshes import label_map
+    from cochlearct.anatomy.model import load_shape_model
+
+    mean = load_shape_model().mean
+    labels = label_map(mean)
+    index = [np.argwhere(labels.array == value).mean(0)[::-1] for value in (1, 2, 3)]
+    return transform(np.linalg.inv(mean.frame) @ labels.affine, index)
+
+
+def assert_segments_lie_at_their_points(ears, side):
+    """The stand-in's cochlea is the mean one, so its three points say where each segment belongs."""
+    frame = frame_through(*world_points(ears.pointsNode(side)), mirrored=side == "left")
+    found = [segment_centre(ears.segmentationNode(side), name) for name in STRUCTURES]
+    np.testing.assert_allclose(found, transform(frame, _mean_segment_centres()), atol=0.05)
+
+
 @contextmanager
 def library(monkeypatch, atlas_file):
     monkeypatch.setattr(atlas, "ATLAS_FILE", atlas_file)
     monkeypatch.setattr(atlas.load_atlas, "__defaults__", (atlas_file,))
     monkeypatch.setitem(vars(cochlearct), "locate", _locate)
     monkeypatch.setitem(vars(cochlearct), "restore", _restore)
+    monkeypatch.setattr("cochlearct.anatomy.pipeline.restore", _restore)
+    monkeypatch.setattr("cochlearct.anatomy.pipeline.segment", _segment)
     atlas.atlas_landmarks.cache_clear()
     yield
     atlas.atlas_landmarks.cache_clear()

@@ -16,39 +16,61 @@ from Testing.Slicer.standins.pythonqt import unwrap
 
 IMAGES = ROOT / "docs" / "images"
 ORIENTATIONS = ("Axial", "Coronal", "Sagittal")
+SLICE_MANAGERS = ("vtkMRMLMarkupsDisplayableManager", "vtkMRMLSegmentationsDisplayableManager2D")
+THREE_D_MANAGERS = (
+    "vtkMRMLCameraDisplayableManager",
+    "vtkMRMLViewDisplayableManager",
+    "vtkMRMLMarkupsDisplayableManager",
+    "vtkMRMLSegmentationsDisplayableManager3D",
+)
 
 
-def draw_view(name, size, field_mm, markups=False):
-    view = slice_view(name)[0]
-    logic = slicer.app.applicationLogic().GetSliceLogic(view)
-    view.SetDimensions(*size, 1)
-    view.SetFieldOfView(field_mm, field_mm * size[1] / size[0], 1)
+def draw(view, size, factory, managers, prepare=lambda renderer: None):
     renderer, window, interactor = vtk.vtkRenderer(), vtk.vtkRenderWindow(), vtk.vtkRenderWindowInteractor()
     window.SetOffScreenRendering(True)
     window.SetSize(size)
     window.AddRenderer(renderer)
     interactor.SetRenderWindow(window)
-    group = slicer.vtkMRMLDisplayableManagerGroup()
-    if markups:
-        factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
+    group, shot = slicer.vtkMRMLDisplayableManagerGroup(), vtk.vtkWindowToImageFilter()
+    prepare(renderer)  # first, or the image would not show through the segments
+    if managers:
         factory.SetMRMLApplicationLogic(slicer.app.applicationLogic())
-        if not factory.IsDisplayableManagerRegistered("vtkMRMLMarkupsDisplayableManager"):
-            factory.RegisterDisplayableManager("vtkMRMLMarkupsDisplayableManager")
+        for manager in managers:
+            if not factory.IsDisplayableManagerRegistered(manager):
+                factory.RegisterDisplayableManager(manager)
         group.Initialize(factory, renderer)
         group.SetMRMLDisplayableNode(view)
-    mapper, actor, shot = vtk.vtkImageMapper(), vtk.vtkActor2D(), vtk.vtkWindowToImageFilter()
-    mapper.SetColorWindow(255)
-    mapper.SetColorLevel(127.5)
-    mapper.SetInputConnection(logic.GetImageDataConnection())
-    actor.SetMapper(mapper)
-    actor.GetProperty().SetDisplayLocationToBackground()
-    renderer.AddViewProp(actor)
-    renderer.GetActiveCamera().ParallelProjectionOn()
+    renderer.ResetCameraClippingRange()
     window.Render()
     shot.SetInput(window)
     shot.ReadFrontBufferOff()
     shot.Update()
     return numpy_support.vtk_to_numpy(shot.GetOutput().GetPointData().GetScalars()).reshape(*size[::-1], 3)[::-1].copy()
+
+
+def draw_view(name, size, field_mm, overlays=True):
+    view = slice_view(name)[0]
+    view.SetDimensions(*size, 1)
+    view.SetFieldOfView(field_mm, field_mm * size[1] / size[0], 1)
+
+    def add_image(renderer):
+        mapper, actor = vtk.vtkImageMapper(), vtk.vtkActor2D()
+        mapper.SetColorWindow(255)
+        mapper.SetColorLevel(127.5)
+        mapper.SetInputConnection(slicer.app.applicationLogic().GetSliceLogic(view).GetImageDataConnection())
+        actor.SetMapper(mapper)
+        actor.GetProperty().SetDisplayLocationToBackground()
+        renderer.AddViewProp(actor)
+        renderer.GetActiveCamera().ParallelProjectionOn()
+
+    factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
+    return draw(view, size, factory, SLICE_MANAGERS if overlays else (), add_image)
+
+
+def draw_3d(name, size):
+    view = slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLViewNode")
+    factory = slicer.vtkMRMLThreeDViewDisplayableManagerFactory.GetInstance()
+    return draw(view, size, factory, THREE_D_MANAGERS)
 
 
 def save_views(path, rows, titles=()):
@@ -91,16 +113,26 @@ def main():
     apply(locator)
     click_row(locator.ui.landmarkTable, 7 + COCHLEA)
     save_panel(IMAGES / "headlocnet-panel.png", locator)
-    views = [draw_view(name, (340, 320), 46, markups=True) for name in ("Red", "Green", "Yellow")]
+    views = [draw_view(name, (340, 320), 46) for name in ("Red", "Green", "Yellow")]
     save_views(IMAGES / "headlocnet-views.png", [views])
     thumbnail = ROOT / "src" / "CochlearCTLib" / "Resources" / "SimulatedImplantCT.png"
-    save_views(thumbnail, [[draw_view("Red", (160, 120), 48)]])
+    save_views(thumbnail, [[draw_view("Red", (160, 120), 48, overlays=False)]])
+
+    apply(restorer)
+    restorer.ui.cochleaRightButton.click()
+    basal, *sections = (
+        draw_view(f"CochlearMAR{each}", (420, 360), 23.3) for each in ("Basal", "Modiolar0", "Modiolar90")
+    )
+    save_views(IMAGES / "cochlearmar-cochlea.png", [[basal, draw_3d("CochlearMAR3D", (420, 360))], sections])
 
     locator.ui.loadAtlasButton.click()
     restorer.ui.preCTSelector.setCurrentNode(slicer.util.getNode("CochlearCTAtlas"))
     apply(restorer)
     save_panel(IMAGES / "cochlearmar-panel.png", restorer)
-    rows = [[draw_view(f"CochlearMAR{row}{each}", (230, 200), 34.5) for each in ORIENTATIONS] for row in (1, 2, 3)]
+    rows = [
+        [draw_view(f"CochlearMAR{row}{each}", (230, 200), 34.5, overlays=False) for each in ORIENTATIONS]
+        for row in (1, 2, 3)
+    ]
     titles = ["Post-CT (simulated implant)", "Synthetic Pre-CT", "True Pre-CT (the atlas)"]
     save_views(IMAGES / "cochlearmar-views.png", rows, titles)
     for panel in (locator, restorer):

@@ -23,6 +23,7 @@ from Testing.Slicer.helpers import (
     set_aside,
     slice_view,
     view_centre,
+    world_points,
 )
 from Testing.Slicer.phantoms import COCHLEAE, add_scan, head
 
@@ -104,6 +105,8 @@ def test_a_real_pre_ct_is_registered_and_scored_but_not_moved(logic, scan):
     assert pre_ct.GetParentTransformNode() is parent
     assert [row[:2] for row in wording.scoreRows(ears)] == [["Right ear", "Post-CT"], ["Right ear", "Synthetic Pre-CT"]]
     assert ears.comparison("right")["post"]["box"] > 0.8
+    assert ears.measures("right")["source"] == "pre_ct"
+    assert_allclose(world_points(ears.pointsNode("right"))[1:].mean(0), COCHLEAE["right"], atol=0.3)
     assert "Before" in wording.scoreTitle(ears)
     ears = logic.process(scan)
     assert not ears.realNode("right")
@@ -120,16 +123,29 @@ def another_patient():
     ("pre_ct", "why"),
     [
         (another_patient, "does not register"),
-        (lambda: Volume(head(implanted=()).array[::2], head().affine @ np.diag([1, 1, 2, 1])), "too coarse"),
-        (head, "already holds an implant"),
-        (lambda: head(sides=["left"]), "shows no right ear"),
-        (lambda: Volume(head().array, head().affine, synthetic=True), "synthetic"),
+        (lambda: head(sides=[]), "shows no inner ear"),
+        (lambda: Volume(head().array, head().affine, synthetic=True), "Pre-CT: This is a synthetic"),
     ],
 )
-def test_an_unsuitable_pre_ct_gets_no_score_and_no_view(logic, scan, pre_ct, why):
+def test_a_pre_ct_that_is_not_this_patients_ct_is_refused_and_gives_nothing(logic, scan, pre_ct, why):
+    pre_ct, before = add_scan(pre_ct()), data_nodes()
+    with pytest.raises(Refusal, match=why):
+        logic.process(scan, preCT=pre_ct)
+    assert data_nodes() == before
+
+
+@pytest.mark.parametrize(
+    ("pre_ct", "why"),
+    [
+        (lambda: Volume(head(implanted=()).array[::2], head().affine @ np.diag([1, 1, 2, 1])), "too coarse"),
+        (head, "already holds an implant"),
+        (lambda: head(sides=["left"]), "not in that scan"),
+    ],
+)
+def test_an_unsuitable_ear_of_the_pre_ct_gives_no_score_no_view_and_no_anatomy(logic, scan, pre_ct, why):
     ears = logic.process(scan, preCT=add_scan(pre_ct()))
-    assert why in ears.comparison("right")["withheld"]
-    assert ears.syntheticNode("right")
+    assert why in wording.details(ears).partition("The Pre-CT's right ear was not used")[2]
+    assert ears.measures("right")["source"] == "synthetic_pre_ct"
     assert not ears.realNode("right")
     assert not wording.scoreRows(ears)
 

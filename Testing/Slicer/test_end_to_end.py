@@ -1,21 +1,38 @@
 """The real worker and the shipped models. The tests with `sample` in their name also run from the installed layout."""
 
+import json
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import numpy as np
 import pytest
 import slicer
+from scipy.spatial.transform import Rotation
 
 import cochlearct
 from cochlearct.atlas import atlas_landmarks
 from CochlearCTLib import process
 from CochlearCTLib.sample import loadAtlas, loadSample
+from CochlearMAR import CochlearMARLogic
 from HeadLocNet import HeadLocNetLogic
-from Testing.Slicer.helpers import COCHLEA, apply, cells, click_row, data_nodes, slice_view, view_centre
+from Testing.Slicer.helpers import (
+    COCHLEA,
+    add_points,
+    apply,
+    cells,
+    click_row,
+    data_nodes,
+    drag,
+    put_under_linear,
+    segment_centre,
+    slice_view,
+    view_centre,
+    world_points,
+)
 from Testing.Slicer.standins import application
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -54,7 +71,49 @@ def test_a_first_session_on_the_sample(open_panel):
     view, layers = slice_view("CochlearMAR2Axial")
     assert layers.GetBackgroundVolumeID() == restorer.result.syntheticNode("right").GetID()
     assert np.linalg.norm(view_centre(view) - cochlea) < 2
+
+    assert cells(restorer.ui.measureTable)[-1] == ["Fitted to", "Real Pre-CT", "Real Pre-CT"]
+    restorer.ui.cochleaRightButton.click()
+    view, layers = slice_view("CochlearMARModiolar0")
+    assert layers.GetBackgroundVolumeID() == restorer.result.realNode("right").GetID()
+    assert np.linalg.norm(view_centre(view) - cochlea) < 1
     assert process.sharedWorker().pid == pid
+
+
+def test_a_moved_round_window_pulls_the_real_fit_along():
+    logic, scan = CochlearMARLogic(), loadSample()
+    ears = logic.process(scan)
+    before, (window, base, _) = ears.measures("left")["a_mm"], world_points(ears.pointsNode("left"))
+    drag(ears.pointsNode("left"), 0, 0.1 * (window - base))
+    assert logic.refit(scan).measures("left")["a_mm"] > before + 0.3
+    assert logic.refit(scan, reset=True).measures("left")["a_mm"] == pytest.approx(before, abs=0.02)
+
+
+def test_landmarks_give_the_pose_of_a_head_that_is_turned_far_from_upright():
+    scan = loadSample()
+    HeadLocNetLogic().process(scan)
+    turn = Rotation.from_euler("x", 90, degrees=True).as_matrix()
+    put_under_linear(scan, turn)
+    ears = CochlearMARLogic().process(scan, ears="landmarks")
+    assert ears.segmentationNode("left"), ears.anatomyWithheld("left")
+    assert (
+        np.linalg.norm(segment_centre(ears.segmentationNode("left")) - turn @ atlas_landmarks()["left"][COCHLEA]) < 1.5
+    )
+
+
+@pytest.mark.parametrize("name", ["f11", "t07"])
+def test_three_rough_points_segment_a_bare_labyrinth_of_the_right_side_only(shared_data, name):
+    folder, logic = shared_data / "check" / "labyrinths", CochlearMARLogic()
+    published = json.loads((folder / f"{name}.json").read_text())
+    truth = np.array([published[key] for key in ("round_window", "basal_turn_centre", "apex")])
+    scan = slicer.modules.volumes.logic().AddArchetypeVolume(str(folder / f"{name}.nrrd"), name, 0)
+    options = {"ears": "threePoints", "point": add_points(truth + 0.6 * np.eye(3))}
+    ears = logic.process(scan, side="right", **options)
+    assert ears.segmentationNode("right"), ears.anatomyWithheld("right")
+    assert np.linalg.norm(world_points(ears.pointsNode("right"))[0] - truth[0]) < 0.6
+    with suppress(cochlearct.Refusal):  # if HeadLocNet recognises the crop
+        logic.process(scan, side="left", **options)
+    assert "left.segmentation" not in ears.outputs.roles
 
 
 def test_sample_data_offers_the_shipped_file():

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from cochlearct import Refusal
+from cochlearct.anatomy.shape import centre_between
 from cochlearct.atlas import atlas_landmarks
 from cochlearct.geometry import transform
 from cochlearct.volume import Volume
@@ -28,7 +29,7 @@ from Testing.Slicer.helpers import (
     slice_view,
     world_points,
 )
-from Testing.Slicer.phantoms import COCHLEAE, add_scan, head
+from Testing.Slicer.phantoms import COCHLEAE, add_scan, assert_segments_lie_at_their_points, head
 
 TURN = Rotation.from_euler("xyz", [15, -10, 20], degrees=True).as_matrix()
 
@@ -69,7 +70,12 @@ def test_results_lie_on_the_scan_under_any_transform_and_after_saving(scan, pare
     assert_on_the_bead(ears, scan)
     middle = (np.array([synthetic.GetImageData().GetDimensions()]) - 1) / 2
     assert_allclose(indexToWorld(synthetic, middle)[0], brightest_point(scan), atol=1.2)
-    assert not any(map(ears.outputs.isEdited, ears.outputs.roles))
+    restored = CochlearMARLogic().result(scan)
+    base, apex = world_points(restored.pointsNode("right"))[1:]
+    assert_allclose(centre_between(base, apex), brightest_point(scan), atol=0.15)
+    assert_segments_lie_at_their_points(restored, "right")
+    for result in (ears, restored):
+        assert not any(map(result.outputs.isEdited, result.outputs.roles))
 
 
 def test_a_mirrored_scan_has_its_sides_read_as_it_is_shown(scan):
@@ -77,6 +83,9 @@ def test_a_mirrored_scan_has_its_sides_read_as_it_is_shown(scan):
     ears = HeadLocNetLogic().process(scan, crop=True)
     assert_allclose(world_points(ears.landmarksNode("left"))[COCHLEA], brightest_point(scan), atol=0.01)
     assert_allclose(brightest_point(ears.cropNode("left")), brightest_point(scan), atol=0.01)
+    restored = CochlearMARLogic().process(scan)
+    assert restored.measures("left")["source"] == "synthetic_pre_ct"
+    assert_segments_lie_at_their_points(restored, "left")
 
 
 def test_a_tilt_correction_with_even_slices_is_not_resampled(scan):
@@ -145,7 +154,10 @@ def test_results_of_a_changed_scan_are_withdrawn_until_the_next_run(scan, change
     points = locator.process(scan).landmarksNode("right")
     restorer.process(scan).show("right")
     synthetic = restorer.result(scan).syntheticNode("right")
+    anatomy = restorer.result(scan).segmentationNode("right"), restorer.result(scan).tableNode("right")
     CHANGES[change](scan)
+    assert all(node.GetName().startswith("OUT OF DATE") for node in anatomy)
+    assert not anatomy[0].GetDisplayVisibility()
     assert not locator.result(scan)
     assert not restorer.result(scan)
     assert points.GetName().startswith("OUT OF DATE")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,11 @@ def lattice(size: ArrayLike, counts: ArrayLike) -> np.ndarray:
     """Evenly spread (i, j, k) from the first voxel to the last, shaped (k, j, i, 3); the arguments are in i, j, k."""
     axes = [np.linspace(0, n - 1, count) for n, count in zip(np.asarray(size), np.broadcast_to(counts, 3))]
     return np.stack(np.meshgrid(*axes[::-1], indexing="ij")[::-1], -1)
+
+
+def plainLabel(markups: Node, index: int) -> str:
+    """A control point's label, spelled as the library names its points."""
+    return re.sub(r"[\W_]+", "_", markups.GetNthControlPointLabel(index).strip().lower())
 
 
 def placedPoints(markups: Node) -> dict[int, np.ndarray]:

@@ -11,6 +11,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from CochlearCTLib.frames import Node, indexToLocal, placeUnder
+from CochlearCTLib.segmentations import segmentMoments
+from CochlearCTLib.tables import tableChecksum
 from CochlearCTLib.volumes import checksum, hasVoxels
 
 _FOLDER_ATTRIBUTE = "CochlearCT.Folder"
@@ -40,7 +42,7 @@ class Outputs:
     def attached(self, role: str) -> Node | None:
         """The node, unless the user gave it a transform that the scan does not have."""
         node = self[role]
-        return node if node and (_isTransform(node) or node.GetParentTransformNode() is self["frame"]) else None
+        return node if node and (not _hasPlace(node) or node.GetParentTransformNode() is self["frame"]) else None
 
     def isEdited(self, role: str) -> bool:
         written = self._written.get(role)
@@ -55,12 +57,16 @@ class Outputs:
             self.drop(role)
         node = self[role] or self._add(role, kind, name)
         write(node)
-        self.remember(role, _signature(node))
+        self.accept(role)
         return node
 
     def remember(self, role: str, signature: list[float] | None) -> None:
         """With None, the node counts as edited from now on."""
         self._record.SetParameter("written", json.dumps({**self._written, role: signature}))
+
+    def accept(self, role: str) -> None:
+        """Take the node as it is for unedited, so that the next run may overwrite it."""
+        self.remember(role, _signature(self[role]))
 
     def drop(self, role: str) -> None:
         """Remove the role's node. One that was edited, or that the scan is under, is only set aside."""
@@ -71,7 +77,8 @@ class Outputs:
         self._record.SetNodeReferenceID(role, None)
         if keep:
             node.SetName(_("{name} (kept from an earlier run)").format(name=node.GetName()))
-            node.SetDisplayVisibility(False)
+            if node.IsA("vtkMRMLDisplayableNode"):
+                node.SetDisplayVisibility(False)
             self._record.SetParameter("setAside", "true")
             return
         folder = self._folder(node)
@@ -81,7 +88,7 @@ class Outputs:
 
     def moveTo(self, frame: Node | None) -> None:
         for role in self.roles:
-            if self.attached(role) and not _isTransform(self[role]):
+            if self.attached(role) and _hasPlace(self[role]):
                 placeUnder(self[role], frame)
         self._record.SetNodeReferenceID("frame", frame.GetID() if frame else None)
 
@@ -97,7 +104,7 @@ class Outputs:
         node = slicer.mrmlScene.AddNewNodeByClass(
             kind, slicer.mrmlScene.GenerateUniqueName(f"{name} - {scan.GetName()}")
         )
-        if not _isTransform(node):
+        if _hasPlace(node):
             placeUnder(node, self["frame"])
         hierarchy.SetItemParent(hierarchy.CreateItem(folder, node), folder)
         self._record.SetNodeReferenceID(role, node.GetID())
@@ -118,6 +125,11 @@ def _isTransform(node: Node) -> bool:
     return node.IsA("vtkMRMLTransformNode")
 
 
+def _hasPlace(node: Node) -> bool:
+    """Whether it lies on the scan, and so must move with it."""
+    return node.IsA("vtkMRMLTransformableNode") and not _isTransform(node)
+
+
 def _isInUse(transform: Node) -> bool:
     nodes = slicer.util.getNodesByClass("vtkMRMLTransformableNode")
     return any(node.GetParentTransformNode() is transform for node in nodes)
@@ -129,6 +141,10 @@ def _signature(node: Node) -> list[float]:
         return slicer.util.arrayFromTransformMatrix(node).ravel().tolist() if node.IsLinear() else []
     if node.IsA("vtkMRMLVolumeNode"):
         return [checksum(node), *indexToLocal(node).ravel()] if hasVoxels(node) else []
+    if node.IsA("vtkMRMLSegmentationNode"):
+        return segmentMoments(node)
+    if node.IsA("vtkMRMLTableNode"):
+        return [tableChecksum(node)]
     if node.IsA("vtkMRMLMarkupsROINode"):
         return [*node.GetSize(), *slicer.util.arrayFromVTKMatrix(node.GetObjectToNodeMatrix()).ravel()]
     states = [node.GetNthControlPointPositionStatus(n) for n in range(node.GetNumberOfControlPoints())]

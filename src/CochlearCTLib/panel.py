@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Generic
 
@@ -33,6 +33,7 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
         self.logic: Any = self.LOGIC()
         self.job: Job | None = None
         self._starting = False
+        self._present: Callable[[R], None] = self.present
         self._messageScan = None
         form = slicer.util.loadUI(self.resourcePath(f"UI/{self.moduleName}.ui"))
         results = slicer.util.childWidgetVariables(form).resultsSection
@@ -71,18 +72,27 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
     def result(self) -> R:
         return self.logic.result(self.ui.scanSelector.currentNode())
 
+    @property
+    def busy(self) -> bool:
+        return self._starting or bool(self.job)
+
     def cleanup(self) -> None:
         self.settings.removeObservers()
         self.logic.watcher.listeners.remove(self.refresh)
         self.logic.worker.stop()
 
     def onApply(self) -> None:
+        self.run(lambda: self.logic.start(**self.options()), self.present)
+
+    def run(self, start: Callable[[], Job], present: Callable[[R], None]) -> None:
+        """Follow the job that `start` begins, and `present` its result."""
+        self._present = present
         self._starting, self._messageScan = True, self.ui.scanSelector.currentNode()
         self.ui.logText.clear()
         self._say(_("Starting. Installing PyTorch, if that is needed, takes several minutes."))
         self.refresh()
         try:
-            self.job = job = self.logic.start(**self.options())
+            self.job = job = start()
         except Exception as error:
             if not isinstance(error, Refusal):
                 self.ui.logText.appendPlainText(traceback.format_exc())
@@ -112,7 +122,7 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
             self._say("")
             self.ui.logText.appendPlainText(_("Done: model {model}, on {device}.").format(**job.result.data))
             self.ui.scanSelector.setCurrentNode(job.result.scan)
-            self.present(job.result)
+            self._present(job.result)
         self.refresh()
 
     def _say(self, text: str, style: str = "") -> None:
@@ -125,7 +135,7 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
         self._say(text, "" if isinstance(error, Cancelled) else _ERROR_STYLE)
 
     def refresh(self) -> None:
-        scan, busy = self.ui.scanSelector.currentNode(), self._starting or bool(self.job)
+        scan, busy = self.ui.scanSelector.currentNode(), self.busy
         self.ui.inputs.enabled = self.ui.deviceBox.enabled = self.ui.modelEdit.enabled = not busy
         self.ui.applyButton.enabled = bool(scan) and not busy
         self.ui.cancelButton.visible = self.ui.progressBar.visible = bool(self.job)
@@ -149,7 +159,7 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
         return result, ""
 
 
-def fillTable(table: Any, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def fillTable(table: Any, headers: Sequence[str], rows: Sequence[Sequence[str]], names: int = 1) -> None:
     """Show every row, with no scroll bar of its own: the module panel already scrolls."""
     table.columnCount, table.rowCount = len(headers), len(rows)
     table.setHorizontalHeaderLabels(list(headers))
@@ -157,7 +167,7 @@ def fillTable(table: Any, headers: Sequence[str], rows: Sequence[Sequence[str]])
         for column, text in enumerate(texts):
             table.setItem(row, column, qt.QTableWidgetItem(text))
     table.resizeColumnsToContents()
-    table.horizontalHeader().setSectionResizeMode(1, qt.QHeaderView.Stretch)  # the names give way in a narrow panel
+    table.horizontalHeader().setSectionResizeMode(names, qt.QHeaderView.Stretch)  # they give way in a narrow panel
     table.resizeRowsToContents()
     height = table.horizontalHeader().sizeHint.height() + table.verticalHeader().length() + 2 * table.frameWidth
     table.setFixedHeight(height)

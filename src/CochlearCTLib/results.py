@@ -39,8 +39,9 @@ class Result:
 
     @classmethod
     def _records(cls) -> list[Node]:
-        nodes = slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
-        return [n for n in nodes if n.GetAttribute(_KIND_ATTRIBUTE) == cls.MODULE and n.GetNodeReference("scan")]
+        return [
+            n for n in _allRecords() if n.GetAttribute(_KIND_ATTRIBUTE) == cls.MODULE and n.GetNodeReference("scan")
+        ]
 
     @classmethod
     def all(cls: type[R]) -> list[R]:
@@ -94,6 +95,13 @@ class Result:
         """Stored positions as they lie now, in RAS."""
         return flip(transform(self.placement.motion(self.outputs["frame"]), points))
 
+    def showOverlays(self) -> None:
+        """Hide every other result's: another scan's could be read on this one, and the other module's cover it."""
+        for record in _allRecords():
+            if record.GetParameter("format") == FORMAT:
+                for node in filter(_isOverlay, Outputs(record, self.MODULE).nodes):
+                    node.SetDisplayVisibility(record is self.record and self.isCurrent)
+
     def begin(self, placement: Placement, data: dict[str, Any], keep: Container[str] = ()) -> None:
         """Take up a new run. Edited outputs are set aside, except for the roles that the caller will `keep`."""
         self._mark(outOfDate=False)
@@ -133,7 +141,7 @@ class Result:
         self.record.SetParameter("mark", newMark)
         for node in self.outputs.nodes:
             node.SetName(f"{newMark} {node.GetName()}" if outOfDate else node.GetName().removeprefix(f"{mark} "))
-            if node.IsA("vtkMRMLMarkupsNode"):
+            if _isOverlay(node):
                 node.SetDisplayVisibility(not outOfDate)
             elif outOfDate:
                 _takeOutOfViews(node)
@@ -143,6 +151,16 @@ class Result:
 
     def _write(self, key: str, value: Any) -> None:
         self.record.SetParameter(key, json.dumps(value, default=np.ndarray.tolist))
+
+
+def _allRecords() -> list[Node]:
+    nodes = slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
+    return [node for node in nodes if node.GetAttribute(_KIND_ATTRIBUTE)]
+
+
+def _isOverlay(node: Node) -> bool:
+    """Whether it is drawn over whatever volume a view shows."""
+    return node.IsA("vtkMRMLMarkupsNode") or node.IsA("vtkMRMLSegmentationNode")
 
 
 def _takeOutOfViews(node: Node) -> None:

@@ -46,8 +46,11 @@ class Settings(slicer.util.VTKObservationMixin):
         selector.setMRMLScene(slicer.mrmlScene)
         self._bind(name, selector, "currentNodeChanged(vtkMRMLNode*)", _Binding(selector.currentNode, save, load))
 
-    def bindFlag(self, name: str, box: Any) -> None:
-        self._bindText(name, box, "toggled(bool)", box.isChecked, lambda text: box.setChecked(text == "True"))
+    def bindFlag(self, name: str, box: Any, default: bool = False) -> None:
+        def show(text: str) -> None:
+            box.setChecked(text == "True" if text else default)
+
+        self._bindText(name, box, "toggled(bool)", box.isChecked, show)
 
     def bindPath(self, name: str, edit: Any) -> None:
         """The edit must have no name filter: with one, it does not report being emptied."""

@@ -35,7 +35,7 @@ class Watcher(slicer.util.VTKObservationMixin):
 
     def _watch(self) -> None:
         self.removeObservers()
-        scene, markups = slicer.vtkMRMLScene, slicer.vtkMRMLMarkupsNode
+        scene, markups, segments = slicer.vtkMRMLScene, slicer.vtkMRMLMarkupsNode, slicer.vtkSegmentation
         moved = slicer.vtkMRMLTransformableNode.TransformModifiedEvent
         watched = {slicer.mrmlScene: [scene.EndBatchProcessEvent, scene.NodeRemovedEvent]}
         for result in self._kind.all():
@@ -47,6 +47,8 @@ class Watcher(slicer.util.VTKObservationMixin):
             for node in result.outputs.nodes:
                 if node.IsA("vtkMRMLMarkupsFiducialNode"):
                     watched[node] = [markups.PointModifiedEvent, markups.PointRemovedEvent, moved]
+                elif node.IsA("vtkMRMLSegmentationNode"):
+                    watched[node] = [segments.SourceRepresentationModified, segments.SegmentRemoved, moved]
                 else:
                     watched[node] = [moved]
         for subject, events in watched.items():

@@ -18,7 +18,7 @@ from Testing.Slicer.standins.pythonqt import qt, unwrap, wrap
 
 
 class qSlicerLayoutManager:
-    """Slicer's real layout logic makes the view nodes; this gives each slice view its logic and a size."""
+    """Slicer's real layout logic makes the view nodes; this gives each its slice logic and size, or camera."""
 
     def __init__(self, application_logic):
         self._application_logic = application_logic
@@ -44,6 +44,11 @@ class qSlicerLayoutManager:
                 logic.SetSliceNode(node)
                 logic.ResizeSliceNode(300, 240)
                 self._slice_logics.AddItem(logic)
+        for node in slicer.util.getNodesByClass("vtkMRMLViewNode"):
+            if not slicer.vtkMRMLViewLogic.GetCameraNode(slicer.mrmlScene, node.GetLayoutName()):
+                camera = slicer.vtkMRMLCameraNode()
+                camera.SetLayoutName(node.GetLayoutName())
+                slicer.mrmlScene.AddNode(camera)
 
 
 class qSlicerApplication(QtCore.QObject):
@@ -116,7 +121,12 @@ def _start_scene(folder):
     scene.SetDataIOManager(files)
     application.SetModuleLogic("Colors", application.GetColorLogic())
     scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _leave_hierarchy)
-    for name, logic in {"Volumes": slicer.vtkSlicerVolumesLogic(), "Markups": slicer.vtkSlicerMarkupsLogic()}.items():
+    logics = {
+        "Volumes": slicer.vtkSlicerVolumesLogic(),
+        "Markups": slicer.vtkSlicerMarkupsLogic(),
+        "Segmentations": slicer.vtkSlicerSegmentationsModuleLogic(),
+    }
+    for name, logic in logics.items():
         logic.SetMRMLApplicationLogic(application)
         logic.SetMRMLScene(scene)
         application.SetModuleLogic(name, logic)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,16 @@ import numpy as np
 
 import cochlearct
 from cochlearct import Refusal
-from cochlearct.geometry import affine
+from cochlearct.anatomy import result as anatomy
+from cochlearct.atlas import atlas_landmarks
 from cochlearct.progress import Progress, part
+from cochlearct.restoring.result import RestoredEar
 from cochlearct.volume import Volume
-from CochlearCTLib.worker.points import CENTRE, Points, fit
+from CochlearCTLib.worker.points import CENTRE, Points, fit, named
 from CochlearCTLib.worker.warping import WarpedVolume, straighten
 
 _SAME_EAR_MM = 20.0
+_COPY_MARGIN_MM = 19.0  # as much of the real Pre-CT as a synthetic one shows
 
 
 def restore(
@@ -26,51 +28,55 @@ def restore(
     scan: Volume | WarpedVolume,
     landmarks: dict[str, Points] | None,
     check_sides: bool,
+    segment: bool,
+    held: dict[str, Points],
     pre_ct: Volume | WarpedVolume | None,
     device: str,
     model: str,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Restore the ears at `landmarks`, or all that are found, and compare each with the real `pre_ct`."""
+    """Restore and `segment` the ears at `landmarks`, or all that are found, and compare each with the real `pre_ct`.
+
+    A round window, base and apex among an ear's `landmarks` start its fit; it must pass through those in `held`.
+    """
     progress(0.0, "Loading PyTorch")
-    volume = straighten(scan)
-    if landmarks and check_sides:
-        landmarks = {side: _checked(volume, side, points, device) for side, points in landmarks.items()}
-    restoration = cochlearct.restore(
-        volume,
-        cochleae={side: points[CENTRE] for side, points in landmarks.items()} if landmarks else None,
-        device=device,
-        model=Path(model) if model else None,
-        progress=part(progress, 0.1, 1.0 if pre_ct is None else 0.5),
-    )
-    if restoration.location:
-        landmarks = {side: ear.landmarks for side, ear in restoration.location.ears.items()}
+    from cochlearct.anatomy.pipeline import analyze_restored
 
-    @cache
-    def real() -> tuple[Volume, dict[str, Any]]:
-        assert pre_ct is not None
-        straight = straighten(pre_ct)
-        return straight, cochlearct.locate(straight, device=device).ears
-
-    ears, volumes = {}, {}
-    for index, (side, ear) in enumerate(restoration.ears.items()):
-        comparison, registered = None, None
-        if pre_ct is not None and ear.pre_ct is not None and landmarks:
-            progress(0.5 + 0.25 * index, f"Comparing the {side} ear with the real Pre-CT")
-            try:
-                registered = _register(volume, side, landmarks[side], *real(), ear.pre_ct, device)
-                comparison = _score(registered, {"post": volume, "synthetic": ear.pre_ct}, ear.centre)
-            except Refusal as refusal:
-                comparison, registered = {"withheld": str(refusal)}, None
-        ears[side] = {"centre": ear.centre, "withheld": ear.withheld, "comparison": comparison}
-        volumes[side] = {"synthetic": ear.pre_ct, "real": registered}
-    return {
-        "model": restoration.model,
-        "device": restoration.device,
-        "notes": restoration.notes,
-        "ears": ears,
-        "volumes": volumes,
+    volume, real = straighten(scan), None if pre_ct is None else straighten(pre_ct)
+    known = {
+        side: _checked(volume, side, points, device) if check_sides else points
+        for side, points in (landmarks or {}).items()
     }
+    networks: dict[str, Any] = {"device": device, "model": Path(model) if model else None}
+    cochleae = {side: points[CENTRE] for side, points in known.items()} or None
+    restoration = cochlearct.restore(volume, cochleae=cochleae, progress=part(progress, 0.1, 0.5), **networks)
+    if restoration.location:
+        known = {side: ear.landmarks for side, ear in restoration.location.ears.items()}
+    analysed, notes = {}, restoration.notes
+    if segment or real is not None:  # registration starts from the fitted poses
+        analysis = analyze_restored(
+            volume,
+            restoration,
+            pre=real,
+            points=_three_points(known, hold=False) | _three_points(held, hold=True),
+            to_atlas=_poses(known),
+            progress=part(progress, 0.5, 0.95),
+            **networks,
+        )
+        analysed, notes = analysis.ears, analysis.notes
+    ears, volumes = {}, {}
+    for side, ear in restoration.ears.items():
+        registered = None if real is None else _registered(real, analysed[side].to_pre_ct, ear.centre)
+        ears[side] = {
+            "centre": ear.centre,
+            "landmarks": known[side],
+            "held": held.get(side),
+            "withheld": ear.withheld,
+            "comparison": _scores(registered, volume, ear),
+            "anatomy": _described(analysed[side]) if segment else {},
+        }
+        volumes[side] = {"synthetic": ear.pre_ct, "real": registered}
+    return {"model": restoration.model, "device": restoration.device, "notes": notes, "ears": ears, "volumes": volumes}
 
 
 def _checked(volume: Volume, side: str, points: Points, device: str) -> Points:
@@ -86,29 +92,42 @@ def _checked(volume: Volume, side: str, points: Points, device: str) -> Points:
     return points
 
 
-def _register(
-    post_ct: Volume, side: str, points: Points, pre_ct: Volume, pre_ears: dict[str, Any], patch: Volume, device: str
-) -> Volume:
-    """The part of the real Pre-CT that covers `patch`, moved onto the Post-CT with its voxels untouched."""
-    from cochlearct.registration import register_pre_ct
-
-    if side not in pre_ears:
-        raise Refusal(f"The Pre-CT shows no {side} ear; give a scan that does.")
-    target = pre_ears[side].landmarks
-    before = cochlearct.restore(pre_ct, cochleae={side: target[CENTRE]}, device=device).ears[side]
-    if before.implanted is None:
-        raise Refusal(f"The Pre-CT is not fit for it. {before.withheld}")
-    if before.implanted:
-        raise Refusal(f"The Pre-CT's {side} ear already holds an implant; give a scan from before the surgery.")
-    start = fit(points, target)
-    if start is None:
-        start = affine(offset=target[CENTRE] - points[CENTRE])
-    to_pre_ct = register_pre_ct(post_ct, pre_ct, points[CENTRE], start).matrix
-    return replace(pre_ct, affine=np.linalg.inv(to_pre_ct) @ pre_ct.affine).crop(patch.grid.corners)
+def _three_points(ears: dict[str, Points], *, hold: bool) -> dict[str, anatomy.Points]:
+    return {
+        side: anatomy.Points(**{name: points[name] for name in anatomy.POINT_NAMES}, hold=hold)
+        for side, points in ears.items()
+        if points.keys() >= set(anatomy.POINT_NAMES)
+    }
 
 
-def _score(truth: Volume, candidates: dict[str, Volume], centre: np.ndarray) -> dict[str, Any]:
+def _poses(ears: dict[str, Points]) -> dict[str, np.ndarray]:
+    """To the shipped atlas, whichever one HeadLocNet was given: the shape model's pose is known only there."""
+    fitted = {side: fit(points, named(atlas_landmarks()[side])) for side, points in ears.items()}
+    return {side: matrix for side, matrix in fitted.items() if matrix is not None}
+
+
+def _registered(real: Volume, to_pre_ct: np.ndarray | None, centre: np.ndarray) -> Volume | None:
+    """The real Pre-CT around an ear, moved onto the scan with its voxels untouched."""
+    if to_pre_ct is None:
+        return None
+    return replace(real, affine=np.linalg.inv(to_pre_ct) @ real.affine).crop(centre, _COPY_MARGIN_MM)
+
+
+def _scores(truth: Volume | None, post_ct: Volume, ear: RestoredEar) -> dict[str, Any]:
     from cochlearct.similarity import mssim
 
-    scores = {name: mssim(truth, candidate, centre) for name, candidate in candidates.items()}
-    return {name: {"box": score.box, "cochlea": score.cochlea} for name, score in scores.items()}
+    if truth is None or ear.pre_ct is None:
+        return {}
+    images = {"post": post_ct, "synthetic": ear.pre_ct}
+    return {name: asdict(mssim(truth, image, ear.centre)) for name, image in images.items()}
+
+
+def _described(ear: anatomy.AnalysedEar) -> dict[str, Any]:
+    if ear.anatomy is None:
+        return {"withheld": ear.withheld}
+    fitted = ear.anatomy
+    return {
+        "vertices": fitted.cochlea.vertices,
+        "points": {name: fitted.cochlea.point(name) for name in anatomy.POINT_NAMES},
+        "measures": {**asdict(fitted.measures), "score": fitted.score, "source": fitted.source},
+    }
