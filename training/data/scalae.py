@@ -119,6 +119,12 @@ def _centroid(region: np.ndarray) -> np.ndarray:
     return np.array([_R[region].mean(), _Z[region].mean()])
 
 
+def _largest_part(region: np.ndarray) -> np.ndarray:
+    """Without the corner of the vestibule that lies within reach of the first turn's end."""
+    parts, _ = ndimage.label(region)
+    return parts == np.bincount(parts[region]).argmax()
+
+
 def _ducts(mean: MeanLabyrinth) -> list[np.ndarray]:
     """For each ring, the pixels of its radial section that belong to its turn."""
     lumen = [sample(mean.distance, FRAME, tensor(_in_space(a, _R, _Z))).numpy() < 0 for a in ANGLES_DEG[:_TURN]]
@@ -134,7 +140,7 @@ def _ducts(mean: MeanLabyrinth) -> list[np.ndarray]:
         for ring, distance in enumerate(distances[: len(centres)]):
             others = [distances[other] for other in (ring - _TURN, ring + _TURN) if 0 <= other < len(distances)]
             duct = lumen[ring % _TURN] & (distance < np.min(others, axis=0) - _SEPTUM_MM) & (distance < reach_mm[ring])
-            ducts.append(duct & (np.maximum(inner_r[ring], core_r) < _R))
+            ducts.append(_largest_part(duct & (np.maximum(inner_r[ring], core_r) < _R)))
         trust = np.interp(ANGLES_DEG, (270, 450), (1, 0.5))[:, None]  # upper turns merge in the masks
         centres = trust * np.array([_centroid(duct) for duct in ducts]) + (1 - trust) * expected
         centres = ndimage.gaussian_filter1d(centres, 1.5, axis=0, mode="nearest")
