@@ -29,7 +29,10 @@ _SAMPLE_SCANNER = Scanner("routine_ct", _SPACING_MM, _SPACING_MM, 0.75, 14, 110,
 
 
 def _whole(data: Prepared) -> list[Host]:
-    return [host for host in data.hosts if host.head.is_whole and host.head.name != "pcir-a-soft"]
+    """The fully labelled ears, from each subject's finest scan."""
+    hosts = [host for host in data.hosts if host.head.is_whole]
+    finest = {host.head.subject: host.head for host in sorted(hosts, key=cases.slice_mm, reverse=True)}
+    return [host for host in hosts if host.head is finest[host.head.subject]]
 
 
 def mean_landmarks(data: Prepared) -> np.ndarray:

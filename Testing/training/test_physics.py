@@ -31,8 +31,7 @@ def test_thin_platinum_reconstructs_where_it_is_with_its_known_attenuation(rng):
 def test_thick_metal_hardens_the_beam_and_casts_a_dark_streak_to_its_neighbour(rng):
     pair = GRID.centre + np.tile([[-3, 0, 0], [3, 0, 0]], (2000, 1))
     thin, thick = (
-        artifact(rng, WATER, GRID, [speck(rng, pair, 2 * mm3)], replace(QUIET, scatter=0.05))
-        for mm3 in (2e-4, 4e-2)
+        artifact(rng, WATER, GRID, [speck(rng, pair, 2 * mm3)], replace(QUIET, scatter=0.05)) for mm3 in (2e-4, 4e-2)
     )
     assert thick.max() < 0.7 * 200 * thin.max()
     assert thick[11:13, 29:31, 26:34].mean() < -30

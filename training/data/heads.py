@@ -37,6 +37,11 @@ class Head:
     def is_whole(self) -> bool:
         return bool(np.isfinite(self.landmarks).all())
 
+    @property
+    def is_small(self) -> bool:
+        """Whether the field is too small for a head, as a sinus scan's is."""
+        return bool(np.ptp(self.field.corners, axis=0).max() < 160)
+
     def cochlea(self, side: str) -> np.ndarray:
         return self.landmarks[SIDES.index(side), COCHLEA]
 

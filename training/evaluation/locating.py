@@ -71,8 +71,10 @@ def varied(rng: Rng, scan: Volume, landmarks: np.ndarray) -> tuple[Volume, np.nd
     if cochleae and chance(rng, 0.8):
         middle = scan.grid.index(cochleae[rng.integers(len(cochleae))] + rng.normal(0, 13, 3))
     low = np.clip(middle - kept / 2, 0, size - kept).astype(int)
-    scan = scan.crop(transform(scan.affine, [low + 0.01, low + kept - 1.01]))
-    array = scan.array
+    block = scan.crop(transform(scan.affine, [low + 0.01, low + kept - 1.01]))
+    if (block.array > -300).mean() < 0.05:  # a crop of the air beside a head tests nothing
+        return varied(rng, scan, landmarks)
+    scan, array = block, block.array
     if chance(rng, 0.35):  # cone-beam grey values: another gain and offset, shading and noise
         shading = (0.05 * field(rng, scan.grid, 60)).exp() * tensor(np.maximum(array, -1000) + 1000)
         noisy = shading.numpy() + rng.standard_normal(array.shape, np.float32) * rng.uniform(10, 90)

@@ -44,9 +44,7 @@ class CloseUpSamples:
         """Where the survey sees an ear that is not there, in the scans as they are and turned the wrong way."""
         decoys = []
         for index, head in enumerate(self.heads):
-            turns = [(0, 0, 0)] + (
-                [(0, 0, 180), (0, 180, 0), (180, 0, 0), (90, 0, 0)] if "nasal" not in head.name else []
-            )
+            turns = [(0, 0, 0)] + ([(0, 0, 180), (0, 180, 0), (180, 0, 0), (90, 0, 0)] if not head.is_small else [])
             for turn in turns:
                 matrix = affine(Rotation.from_rotvec(turn, degrees=True).as_matrix())
                 with torch.inference_mode():

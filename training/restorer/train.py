@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.nn import functional as F
 
+from cochlearct.intensity import AIR_HU
 from cochlearct.networks.devices import mixed_precision
 from cochlearct.restoring.networks import Detector, Generator, implant_logit
 from cochlearct.restoring.patch import SPACING_MM
@@ -81,6 +82,14 @@ def _train_phase(
     loop.run(step, parts, settings, checkpoint)
 
 
+def _without_metal(rng: Rng, pre: torch.Tensor) -> torch.Tensor:
+    """What is most easily taken for an array: bone dense enough to saturate, or a dried specimen's bright walls."""
+    if chance(rng, 0.45):
+        pre = (pre - 1030 * (1 - pre / 2200).clamp(0, 1)).clamp(min=AIR_HU).permute(rng.permutation(3).tolist())
+        pre = pre.flip([axis for axis in range(3) if chance(rng, 0.5)])
+    return (pre * (1 + rng.uniform(0, 0.9) * (pre > 0))).clamp(max=rng.uniform(2800, 4500))
+
+
 def train_detector(settings: Mapping[str, Any], pairs: list[Pair], checkpoint: Path, device: torch.device) -> Detector:
     detector = loop.seeded(lambda: Detector(**settings["network"]), settings["seed"], device)
     optimiser = loop.adamw(detector, settings)
@@ -88,13 +97,10 @@ def train_detector(settings: Mapping[str, Any], pairs: list[Pair], checkpoint: P
 
     def step(rng: Rng, _done: float) -> dict[str, torch.Tensor]:
         post, pre, *_, from_array_mm = batch(
-            rng, pairs, settings["batch"], device, size=settings["crop"], spread=4, repainted=0
+            rng, pairs, settings["batch"], device, size=settings["crop"], spread=4, repainted=settings["repainted"]
         )
-        if chance(rng, 0.5):  # the same ear without its array, and with bone that is dense enough to saturate
-            post[0], from_array_mm[0] = (
-                (pre[0] * (1 + rng.uniform(0, 0.9) * (pre[0] > 0))).clamp(max=rng.uniform(2800, 4500)),
-                1e3,
-            )
+        if chance(rng, 0.7):
+            post[0], from_array_mm[0] = _without_metal(rng, pre[0]), 1e3
         with mixed_precision(device, training=True):
             cells = detector(post)
         on, off = from_array_mm < _ON_ARRAY_MM, from_array_mm > _OFF_ARRAY_MM
