@@ -28,3 +28,15 @@ def test_a_tight_noisy_field_around_one_ear_still_shows_air_and_tissue(sample, a
 def test_an_image_that_is_no_scan_is_refused(array, cause):
     with pytest.raises(cochlearct.Refusal, match=cause):
         grey_scale(array)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0), (0.6, 500)])
+def test_a_small_specimen_in_a_wide_empty_field_keeps_its_scale(sample, gain, offset):
+    field = np.pad(sample.array[::3, ::3, ::3], 45, constant_values=-1000)
+    scale = grey_scale((field + np.random.default_rng(0).normal(0, 15, field.shape)) * gain + offset)
+    assert scale.to_hu(np.array([-1000, 1500]) * gain + offset) == pytest.approx([-1000, 1500], abs=50)
+
+
+def test_a_dried_bone_in_hu_is_read_as_hu(sample):
+    dry = np.where(sample.array > 300, sample.array, -1000) + np.random.default_rng(0).normal(0, 15, sample.array.shape)
+    assert grey_scale(dry).to_hu(np.array([-1000, 1500])) == pytest.approx([-1000, 1500], abs=50)

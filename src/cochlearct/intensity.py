@@ -35,20 +35,28 @@ class GreyScale:
 def grey_scale(array: np.ndarray) -> GreyScale:
     """Read air and soft tissue off the histogram, so that gain, offset and padding do not change a result."""
     values, floor = _samples(array)
+    values = _with_less_air(values)
     darkest, low, high = np.percentile(values, [0.02, 0.2, 99.5]).tolist()
     if low == high:
         raise Refusal("The scan has only two grey values, like a mask; give the CT itself.")
-    tissue = _tissue_peak(values, low, high)
+    peak = _tissue_peak(values, low, high)
+    tissue = low + (high - low) / 3 if peak is None else peak  # a dry bone: the usual ratio of tissue to dense bone
     air = _air_peak(values[values < tissue - (high - tissue) / 5], tissue, len(values))
-    if air is not None:
+    if (
+        air is None
+        and floor is not None
+        and darkest - floor < (tissue - floor) / 8
+        and tissue - floor > (high - tissue) / 4
+    ):
+        air = floor  # what looked like padding is air, clipped or cleaned to one value
+    if air is not None and peak is not None and not (abs(air - AIR_HU) < 60 and peak > 700):  # in HU that peak is bone
         return GreyScale(air, tissue)
-    if floor is not None and darkest - floor < (tissue - floor) / 8 and tissue - floor > (high - tissue) / 4:
-        return GreyScale(floor, tissue)  # what looked like padding is air, clipped or cleaned to one value
     # A tight field may hold no pure air, and a dried specimen no tissue. If the values could be HU, they are.
     for offset in (0.0, 1024.0):
-        if darkest - offset > -1250 and (abs(tissue - offset - TISSUE_HU) < 120 or abs(tissue - offset - AIR_HU) < 200):
+        level = (tissue if air is None else air) - offset
+        if darkest - offset > -1250 and (abs(level - AIR_HU) < 200 or (air is None and abs(level - TISSUE_HU) < 120)):
             return GreyScale(AIR_HU + offset, TISSUE_HU + offset)
-    return GreyScale(min(darkest, tissue - (high - tissue) / 2.2), tissue)
+    return GreyScale(min(darkest, tissue - (high - tissue) / 2.2) if air is None else air, tissue)
 
 
 def _samples(array: np.ndarray) -> tuple[np.ndarray, float | None]:
@@ -64,6 +72,15 @@ def _samples(array: np.ndarray) -> tuple[np.ndarray, float | None]:
     return values, float(floor) if is_padding else None
 
 
+def _with_less_air(values: np.ndarray) -> np.ndarray:
+    """Thin out the air of a mostly empty field, beside which tissue's peak would be lost."""
+    low, middle, bright = np.percentile(values, [0.2, 60, 98.5])
+    if middle - low >= 0.15 * (bright - low):
+        return values
+    is_air = values < low + 0.3 * (bright - low)
+    return np.concatenate([values[~is_air], values[is_air][:: int(is_air.sum() / (~is_air).sum())]])
+
+
 def _air_peak(dark: np.ndarray, tissue: float, samples: int) -> float | None:
     """The level at which dark voxels pile up, if they do."""
     if dark.size < 0.03 * samples:
@@ -74,7 +91,7 @@ def _air_peak(dark: np.ndarray, tissue: float, samples: int) -> float | None:
     return level if steps[start + 8] - steps[start] < (tissue - level) / 9 else None
 
 
-def _tissue_peak(values: np.ndarray, low: float, high: float) -> float:
+def _tissue_peak(values: np.ndarray, low: float, high: float) -> float | None:
     """The brightest clear peak below bone."""
     counts, edges = np.histogram(values, _BINS, (low, high))
     smooth = np.convolve(counts, np.hanning(11), "same")
@@ -85,4 +102,4 @@ def _tissue_peak(values: np.ndarray, low: float, high: float) -> float:
         if is_summit and smooth[peak] > 0.04 * smooth.max() and valley < smooth[peak] / 2:
             near = values[np.abs(values - (edges[peak] + edges[peak + 1]) / 2) < (high - low) / 25]
             return float(np.median(near))
-    return low + (high - low) / 3  # a dry bone: take the usual ratio of tissue to dense bone
+    return None
