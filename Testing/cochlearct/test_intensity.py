@@ -37,6 +37,7 @@ def test_a_small_specimen_in_a_wide_empty_field_keeps_its_scale(sample, gain, of
     assert scale.to_hu(np.array([-1000, 1500]) * gain + offset) == pytest.approx([-1000, 1500], abs=50)
 
 
-def test_a_dried_bone_in_hu_is_read_as_hu(sample):
-    dry = np.where(sample.array > 300, sample.array, -1000) + np.random.default_rng(0).normal(0, 15, sample.array.shape)
+@pytest.mark.parametrize("name", ["f01", "f09", "f11"])
+def test_a_dried_bone_in_hu_is_read_as_hu(shared_data, name):
+    dry = cochlearct.read(next(shared_data.glob(f"*/labyrinths/{name}.nrrd"))).array
     assert grey_scale(dry).to_hu(np.array([-1000, 1500])) == pytest.approx([-1000, 1500], abs=50)

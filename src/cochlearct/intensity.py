@@ -42,12 +42,7 @@ def grey_scale(array: np.ndarray) -> GreyScale:
     peak = _tissue_peak(values, low, high)
     tissue = low + (high - low) / 3 if peak is None else peak  # a dry bone: the usual ratio of tissue to dense bone
     air = _air_peak(values[values < tissue - (high - tissue) / 5], tissue, len(values))
-    if (
-        air is None
-        and floor is not None
-        and darkest - floor < (tissue - floor) / 8
-        and tissue - floor > (high - tissue) / 4
-    ):
+    if air is None and floor is not None and tissue - floor > max(8 * (darkest - floor), (high - tissue) / 4):
         air = floor  # what looked like padding is air, clipped or cleaned to one value
     if air is not None and peak is not None and not (abs(air - AIR_HU) < 60 and peak > 700):  # in HU that peak is bone
         return GreyScale(air, tissue)
