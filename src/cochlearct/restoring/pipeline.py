@@ -20,7 +20,7 @@ from cochlearct.progress import Progress, part, silent
 from cochlearct.reading import Scan, read_with_notes
 from cochlearct.resampling import positions
 from cochlearct.restoring.networks import Detector, Generator, implant_logit
-from cochlearct.restoring.patch import SIZE, cut_patch, patch_grid
+from cochlearct.restoring.patch import cut_patch, patch_grid
 from cochlearct.restoring.result import Restoration, RestoredEar
 from cochlearct.volume import Grid, Volume
 
@@ -34,7 +34,7 @@ RESTORER = ModelKind(
 COARSEST_MM = 2.05
 """Slices thicker than the duct is wide hold nothing of it, and the generator would paint it from memory."""
 COCHLEA_RADIUS_MM = 4.0
-_DETECTOR_MARGIN = 16  # voxels: the detector sees the middle 25.6 mm, which holds the cochlea and the middle ear
+_SURELY_NONE_LOGIT = -1.0  # real ears without an implant score about -3 or less
 
 
 def restore(
@@ -97,19 +97,28 @@ def _restore_ear(
         return RestoredEar(side, centre, None, None, reason)
     grid = patch_grid(scan.grid, centre)
     post = cut_patch(scan, grid, scale)[None].to(device)
-    middle = slice(_DETECTOR_MARGIN, SIZE - _DETECTOR_MARGIN)
-    with mixed_precision(device):
-        implanted = bool(implant_logit(restorer.networks["detector"](post[:, middle, middle, middle])) > 0)
+    logit = _look_for_array(restorer.networks["detector"], post, grid, scan.grid)
     if scan.grid.depth_mm(centre) < COCHLEA_RADIUS_MM / 2:
         reason = "The edge of the scan cuts this cochlea; reconstruct a field that holds all of it."
-        return RestoredEar(side, centre, implanted or None, None, reason)
-    if not implanted:
+        return RestoredEar(side, centre, logit > 0 or None, None, reason)
+    if _SURELY_NONE_LOGIT < logit <= 0:
+        reason = "It is unclear whether the metal at this ear is an electrode array; judge this ear by eye."
+        return RestoredEar(side, centre, None, None, reason)
+    if logit <= 0:
         return RestoredEar(
             side, centre, False, None, "This ear holds no cochlear implant, so there is nothing to restore."
         )
     with mixed_precision(device):
         hu = restorer.networks["generator"](post)[0].clamp(min=AIR_HU).cpu().numpy()
     return RestoredEar(side, centre, True, _within_field(hu, grid, scan.grid, scale), None)
+
+
+def _look_for_array(detector: Detector, post: torch.Tensor, grid: Grid, field: Grid) -> float:
+    with mixed_precision(post.device):
+        cells = detector(post).cpu()
+    # Beyond the scan its edge is drawn out into lines, which can look like an array.
+    at = positions(grid)[2::4, 2::4, 2::4].numpy()
+    return float(implant_logit(cells.masked_fill(torch.from_numpy(field.depth_mm(at) < 0), -torch.inf)))
 
 
 def _within_field(hu: np.ndarray, grid: Grid, field: Grid, scale: GreyScale) -> Volume:
