@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -36,14 +35,8 @@ def _seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def _cold(*arguments: object) -> str:
-    """Wall time and peak memory of a new process."""
-    start = time.perf_counter()
     command = [sys.executable, "-m", "cochlearct", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(command)} failed")
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 2**20:.1f} GB"
+    return f"{_seconds(partial(subprocess.run, command, check=True, capture_output=True), 1):.1f} s"
 
 
 def _head_sized(sample: Volume) -> Volume:

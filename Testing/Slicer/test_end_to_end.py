@@ -51,7 +51,7 @@ def test_the_self_test_passes_on_the_sample(name):
     assert len(data_nodes()) > 2
 
 
-def test_a_first_session_on_the_sample(open_panel):
+def test_a_first_use_on_the_sample(open_panel):
     locator, restorer = open_panel("HeadLocNet"), open_panel("CochlearMAR")
     cochlea = atlas_landmarks()["right"][COCHLEA]
     locator.ui.sampleButton.click()

@@ -79,15 +79,27 @@ def evaluate(setting: Setting) -> Iterator[str]:
                     f"{ours.min():.3f}",
                     gap,
                     out_of(ours > post),
+                    int((ours < post).sum()),
                     out_of(ours > control),
                 ]
             )
-        header = ["", "Post-CT", "inpainting", "ours", "our worst", "share of gap left", "improved", "beats inpainting"]
+        header = [
+            "",
+            "Post-CT",
+            "inpainting",
+            "ours",
+            "our worst",
+            "share of gap left",
+            "improved",
+            "made worse",
+            "beats inpainting",
+        ]
         yield table(f"Median MSSIM {region}", header, rows)
-    rows = [
-        ["simulated ears with an implant", out_of(detected)],
-        ["real scans with a simulated implant", out_of(real_detected)],
-        ["simulated ears without one, most with other metal", out_of(alarms)],
-        ["real ears without one", out_of(real_alarms)],
-    ]
-    yield table("Implant detection", ["", "called implanted"], rows)
+    calls = {
+        "simulated ears with an implant": detected,
+        "real scans with a simulated implant": real_detected,
+        "simulated ears without one, most with other metal": alarms,
+        "real ears without one": real_alarms,
+    }
+    counts = [[name, *(each.count(call) for call in (True, None, False))] for name, each in calls.items()]
+    yield table("Implant detection", ["", "called implanted", "withheld", "called not implanted"], counts)

@@ -127,6 +127,13 @@ def test_a_bad_point_is_refused(sample, cochleae, cause):
         cochlearct.restore(sample, cochleae=cochleae)
 
 
+def test_an_ear_that_the_detector_is_unsure_of_gets_no_image(sample, right, monkeypatch):
+    monkeypatch.setattr("cochlearct.restoring.pipeline.implant_logit", lambda cells: 0.5)
+    ear = cochlearct.restore(sample, cochleae={"right": right}).ears["right"]
+    assert (ear.implanted, ear.pre_ct) == (None, None)
+    assert "unclear" in ear.withheld
+
+
 def test_a_synthetic_image_is_refused_as_input(restored):
     with pytest.raises(Refusal, match="synthetic"):
         cochlearct.restore(restored.ears["right"].pre_ct)

@@ -34,7 +34,7 @@ RESTORER = ModelKind(
 COARSEST_MM = 2.05
 """Slices thicker than the duct is wide hold nothing of it, and the generator would paint it from memory."""
 COCHLEA_RADIUS_MM = 4.0
-_SURELY_NONE_LOGIT = -1.0  # real ears without an implant score about -3 or less
+_NO_ARRAY_LOGIT, _ARRAY_LOGIT = -1.0, 2.0  # between them, prostheses and arrays outside the cochlea overlap
 
 
 def restore(
@@ -100,11 +100,11 @@ def _restore_ear(
     logit = _look_for_array(restorer.networks["detector"], post, grid, scan.grid)
     if scan.grid.depth_mm(centre) < COCHLEA_RADIUS_MM / 2:
         reason = "The edge of the scan cuts this cochlea; reconstruct a field that holds all of it."
-        return RestoredEar(side, centre, logit > 0 or None, None, reason)
-    if _SURELY_NONE_LOGIT < logit <= 0:
+        return RestoredEar(side, centre, logit > _ARRAY_LOGIT or None, None, reason)
+    if _NO_ARRAY_LOGIT < logit <= _ARRAY_LOGIT:
         reason = "It is unclear whether the metal at this ear is an electrode array; judge this ear by eye."
         return RestoredEar(side, centre, None, None, reason)
-    if logit <= 0:
+    if logit <= _NO_ARRAY_LOGIT:
         return RestoredEar(
             side, centre, False, None, "This ear holds no cochlear implant, so there is nothing to restore."
         )
