@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -95,7 +96,7 @@ def evaluate(setting: Setting) -> Iterator[str]:
             "beats inpainting",
         ]
         yield table(f"Median MSSIM {region}", header, rows)
-    calls = {
+    calls: dict[str, list[Any]] = {
         "simulated ears with an implant": detected,
         "real scans with a simulated implant": real_detected,
         "simulated ears without one, most with other metal": alarms,
