@@ -109,6 +109,12 @@ def test_a_real_pre_ct_is_registered_and_gives_the_anatomy(sample, atlas):
     )
 
 
+def test_an_ear_of_the_pre_ct_that_may_hold_an_implant_is_not_used_and_the_note_says_so(left, monkeypatch):
+    monkeypatch.setattr("cochlearct.restoring.pipeline.implant_logit", lambda cells: 0.5)
+    (note,) = cochlearct.analyze(left, pre=left).notes
+    assert note.startswith("The Pre-CT's left ear was not used: it is unclear whether the metal")
+
+
 def test_an_ear_of_the_pre_ct_that_holds_an_implant_is_not_used(sample):
     analysis = cochlearct.analyze(sample, pre=Volume(sample.array, POSE @ sample.affine))
     assert [analysis.ears[side].anatomy.source for side in ("left", "right")] == ["pre_ct", "synthetic_pre_ct"]

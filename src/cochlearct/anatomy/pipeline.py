@@ -95,7 +95,7 @@ def analyze_restored(
         for number, side in enumerate(attempts):
             progress(0.5 + 0.25 * number, f"Registering the Pre-CT to the {side} ear")
             if obstacle := _unusable(before, earlier, side):
-                notes += (f"The Pre-CT's {side} ear was not used: {obstacle}.",)
+                notes += (f"The Pre-CT's {side} ear was not used: {obstacle}",)
             else:
                 ears[side] = _from_pre_ct(scan, restoration, attempts[side], before, earlier, points.get(side))
     progress(1, "Analysed")
@@ -111,13 +111,14 @@ def _about_the_pre_ct() -> Iterator[None]:
 
 
 def _unusable(before: Volume, earlier: Restoration, side: str) -> str | None:
-    if side not in earlier.ears:
-        return "it is not in that scan"
-    if too_coarse(before.resolution_mm(earlier.ears[side].centre, COCHLEA_RADIUS_MM)):
-        return "its slices are too coarse"
-    return {True: "it already holds an implant", None: "the edge of that scan cuts it", False: None}[
-        earlier.ears[side].implanted
-    ]
+    ear = earlier.ears.get(side)
+    if ear is None:
+        return "it is not in that scan."
+    if too_coarse(before.resolution_mm(ear.centre, COCHLEA_RADIUS_MM)):
+        return "its slices are too coarse."
+    if ear.implanted:
+        return "it already holds an implant."
+    return ear.withheld[0].lower() + ear.withheld[1:] if ear.implanted is None and ear.withheld else None
 
 
 def _from_pre_ct(
