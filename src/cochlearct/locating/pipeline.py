@@ -11,12 +11,13 @@ from scipy.special import expit
 from cochlearct import DATA
 from cochlearct.atlas import Atlas, atlas_landmarks
 from cochlearct.errors import Refusal
-from cochlearct.geometry import fit_rigid, transform
-from cochlearct.intensity import GreyScale, grey_scale
-from cochlearct.landmarks import COCHLEA, CONTENTS, LANDMARKS, SIDES
+from cochlearct.geometry import fit_rigid
+from cochlearct.intensity import grey_scale
+from cochlearct.landmarks import CONTENTS, LANDMARKS, SIDES
 from cochlearct.locating.network import HeadLocNet
 from cochlearct.locating.result import Ear, Location
-from cochlearct.locating.search import Sighting, close_up, survey
+from cochlearct.locating.search import Sighting
+from cochlearct.locating.sighting import sight_ears
 from cochlearct.networks.devices import choose_device, run_on
 from cochlearct.networks.model_file import Model, ModelKind, load_model
 from cochlearct.progress import Progress, part, silent
@@ -30,9 +31,7 @@ LOCATOR = ModelKind(
     "air-and-tissue HU, -1000 to 3000",
 )
 
-_SURVEY_SHARE = 0.25
 _UNSEEN_LOGIT = -7.0
-_PAIR_TOLERANCE_MM = 40.0
 
 
 def locate(
@@ -58,7 +57,7 @@ def locate(
 
     def work(on: torch.device) -> tuple[Model, dict[str, Sighting]]:
         locator = load_model(LOCATOR, model, on)
-        return locator, _sight_ears(locator, volume, scale, part(progress, 0.4, 1))
+        return locator, sight_ears(locator, volume, scale, part(progress, 0.4, 1))
 
     (locator, sightings), used, device_notes = run_on(device, work)
     left, right = (float(expit(sightings[side].logit if side in sightings else _UNSEEN_LOGIT)) for side in SIDES)
@@ -75,42 +74,6 @@ def locate(
         notes=read_notes + device_notes,
         heat_maps={side: seen.heat for side, seen in present.items() if heat_maps and seen.heat},
     )
-
-
-def _sight_ears(locator: Model, scan: Volume, scale: GreyScale, progress: Progress) -> dict[str, Sighting]:
-    """The best sighting of each side that has one."""
-    progress(0, "Surveying the scan")
-    best: dict[str, Sighting] = {}
-    for number, (side, candidates) in enumerate(survey(locator.networks["survey"], scan, scale).items()):
-        progress(0.6 + 0.2 * number, f"Looking at the {side} ear")
-        for candidate in candidates:
-            sighting = _examine(locator.networks["close_up"], scan, scale, side, candidate)
-            if side not in best or sighting.logit > best[side].logit:
-                best[side] = sighting
-            if sighting.logit > 0:
-                break
-    if len(best) == 2 and min(seen.logit for seen in best.values()) > 0 and not _of_one_head(best):
-        del best[min(best, key=lambda side: best[side].logit)]
-    return best
-
-
-def _examine(network: HeadLocNet, scan: Volume, scale: GreyScale, side: str, candidate: Sighting) -> Sighting:
-    """Two close-ups, the second posed by the first. A cochlea outside the field is no ear, however sure they are."""
-    first = close_up(network, scan, scale, side, candidate.landmarks)
-    second = close_up(network, scan, scale, side, first.landmarks)
-    logit = (1 - _SURVEY_SHARE) * (first.logit + 2 * second.logit) / 3 + _SURVEY_SHARE * candidate.logit
-    depth_mm = float(scan.grid.depth_mm(second.landmarks[COCHLEA]))
-    return Sighting(second.landmarks, min(logit, 2 * depth_mm), second.heat)
-
-
-def _of_one_head(sightings: dict[str, Sighting]) -> bool:
-    """Whether the two ears lie as a head's do: apart, and each about where the other expects it."""
-    found, reference = (
-        np.concatenate([ears[side] for side in SIDES])
-        for ears in ({s: v.landmarks for s, v in sightings.items()}, atlas_landmarks())
-    )
-    matrix, _ = fit_rigid(reference, found)
-    return bool(np.linalg.norm(transform(matrix, reference) - found, axis=1).max() < _PAIR_TOLERANCE_MM / 2)
 
 
 def _ear(side: str, sighting: Sighting, scan: Volume, reference: dict[str, np.ndarray]) -> Ear:

@@ -1,0 +1,47 @@
+"""The `cochlearct` command. Anything slow to import is imported by the command that needs it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from enum import Enum
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Optional
+
+import typer
+
+import cochlearct
+from cochlearct.cli import scans
+from cochlearct.errors import Refusal
+from cochlearct.progress import Progress, part
+
+app = typer.Typer(
+    help="Find the inner ears in a head CT and remove a cochlear implant's metal artifact.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they can show local variables, and so DICOM headers
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"cochlearct {cochlearct.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+for _command in (scans.locate, scans.restore, scans.analyze, scans.sample):
+    app.command()(_command)
+
+
+def main() -> None:
+    app(prog_name="cochlearct")

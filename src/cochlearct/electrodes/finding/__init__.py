@@ -1,0 +1,1 @@
+"""Finding the contacts of an electrode array on the original Post-CT."""
