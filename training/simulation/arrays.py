@@ -24,7 +24,7 @@ class ArrayDesign:
     hug: float = 0.0
     """0 for a straight array, which rides the lateral wall; 1 for one curved to hug the modiolus."""
     contact_shape: str = "band"
-    """`band` (half a ring), `ring`, `pad` (flat) or `pair` (two pads; single towards the tip of a FLEX)."""
+    """`band` (half a ring), `ring`, `pad` (flat), `pair` (two pads; single towards the tip of a FLEX) or `ball`."""
     marker_mm: float | None = None
     """How far an inactive contact lies behind the last one."""
     pitch_growth: float = 1.0

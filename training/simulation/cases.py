@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +25,7 @@ from training.simulation.physics import artifact
 from training.simulation.scanners import Scanner, random_scanner
 
 _SOURCE_BLUR_MM = 0.55  # the sharpest source scans already have this much
+_ALIAS_FREE_MM = 24.0  # a larger region needs more views, or streaks appear that no scanner makes
 _FINEST_HOST_MM, _COARSEST_HOST_MM = 0.7, 1.6
 
 
@@ -67,13 +70,13 @@ def skull_seat(rng: Rng, host: Host) -> tuple[np.ndarray, np.ndarray]:
 
 
 def implant(
-    rng: Rng, ear: Ear, seat: tuple[np.ndarray, np.ndarray], heaviness: float = 1.0
+    rng: Rng, ear: Ear, seat: tuple[np.ndarray, np.ndarray], weight: float = 1.0, outcome: str | None = None
 ) -> tuple[Ear, Insertion, list[metal.Metal]]:
     """Operate: gives the drilled ear, the array's course and all the metal."""
     hugging = chance(rng, 0.4)
     designs = [design for design in ARRAYS if (design.hug > 0.5) == hugging]
-    insertion = insert(rng, ear, designs[rng.integers(len(designs))])
-    metals = [metal.electrode(rng, insertion, ear.cochlea, heaviness), *metal.receiver(rng, *seat, insertion.path[-1])]
+    insertion = insert(rng, ear, designs[rng.integers(len(designs))], outcome)
+    metals = [metal.electrode(rng, insertion, ear.cochlea, weight), *metal.receiver(rng, *seat, insertion.path[-1])]
     return (ears.drill(rng, ear, insertion.entry) if chance(rng, 0.8) else ear), insertion, metals
 
 
@@ -87,9 +90,17 @@ def other_metal(rng: Rng, cochlea: Cochlea, *, likelihood: float) -> list[metal.
 
 
 def acquire(
-    rng: Rng, ear: Ear, metals: list[metal.Metal], scanner: Scanner, device: torch.device
+    rng: Rng,
+    ear: Ear,
+    metals: list[metal.Metal],
+    scanner: Scanner,
+    device: torch.device,
+    engine: Callable[..., torch.Tensor] = artifact,
 ) -> tuple[Volume, Volume]:
-    """Scan an ear whose grid has the scanner's pixels and thin slices: gives the Post-CT and the clean CT."""
+    """Scan an ear whose grid has the scanner's pixels and thin slices: gives the Post-CT and the clean CT.
+
+    `engine` gives what metal and noise add, as `physics.artifact` does.
+    """
     grid, hu = ear.grid, ear.hu.to(device)
     fwhm_mm = np.array([scanner.blur_mm, scanner.blur_mm, max(scanner.blur_mm, scanner.slice_mm)])
     added_mm = np.sqrt(np.maximum(fwhm_mm**2 - _SOURCE_BLUR_MM**2, 0) + (1.5 * scanner.motion_mm) ** 2)
@@ -97,7 +108,7 @@ def acquire(
     seen = seen + 0.6 * scanner.overshoot * (seen - blur(seen, 0.35 / grid.spacing_mm * (1, 1, 0)))
     # A conventional scan is its own standard of sharpness; a cone-beam scan is restored to the source's.
     pre = hu if scanner.is_cone_beam else seen
-    post = seen + artifact(rng, hu, grid, metals, scanner, thickness_mm=scanner.slice_mm)
+    post = seen + engine(rng, hu, grid, metals, scanner, thickness_mm=scanner.slice_mm)
     if scanner.is_cone_beam:
         post = torch.lerp(post, blur(post, rng.uniform(0.7, 1.5) / grid.spacing_mm), scanner.glare)
         gain, offset = field(rng, grid, 40, (2,)).to(device)
@@ -111,22 +122,31 @@ def acquire(
     )
 
 
-def simulate(
+@dataclass(frozen=True, eq=False)
+class Patient:
+    """An ear that lies in a scanner, ready for surgery."""
+
+    ear: Ear
+    scanner: Scanner
+    seat: tuple[np.ndarray, np.ndarray]
+    """Where a receiver would sit, and the outward direction there."""
+    seated: bool
+
+
+def random_patient(
     rng: Rng,
     data: Prepared,
+    scanner: Scanner,
     *,
-    size_mm: float = 27.0,
+    size_mm: float,
     off_centre_mm: float = 0.0,
-    implanted: bool = True,
-    kind: str | None = None,
     seated: bool | None = None,
     malformation: str | None = None,
     demineralised: bool = False,
-    device: torch.device | None = None,
-) -> Case:
-    """A cube around the cochlea, which lies near the origin. What is not given is drawn at random."""
+) -> Patient:
+    """A cube around the cochlea, which lies near the origin; `off_centre_mm` moves it towards the mastoid."""
     hosts, weights = usable_hosts(data)
-    host, scanner = hosts[rng.choice(len(hosts), p=weights)], random_scanner(rng, kind)
+    host = hosts[rng.choice(len(hosts), p=weights)]
     sharp_host = slice_mm(host) < _FINEST_HOST_MM
     spacing_mm = np.array([scanner.pixel_mm, scanner.pixel_mm, scanner.slice_mm / np.ceil(scanner.slice_mm / 0.5)])
     shape = np.ceil(size_mm / np.array([scanner.slice_mm, scanner.pixel_mm, scanner.pixel_mm])).astype(int)
@@ -145,14 +165,37 @@ def simulate(
     ear = ears.vary_bone(rng, ear, texture=seated and not sharp_host and chance(rng, 0.7), demineralised=demineralised)
     if malformation:
         ear = ears.malform(rng, ear, malformation)
+    point, normal = skull_seat(rng, host)
+    seat = transform(np.linalg.inv(to_host), point), np.linalg.solve(to_host[:3, :3], normal)
+    return Patient(ear, scanner, seat, seated)
+
+
+def heaviness(rng: Rng, scanner: Scanner) -> float:
+    """How much metal the contacts hold, as a multiple of real foil."""
+    return log_uniform(rng, 1.3, 5) if scanner.kind == "heavy_bloom" else log_uniform(rng, 0.6, 3.5)
+
+
+def simulate(
+    rng: Rng,
+    data: Prepared,
+    *,
+    size_mm: float = 27.0,
+    implanted: bool = True,
+    kind: str | None = None,
+    outcome: str | None = None,
+    device: torch.device | None = None,
+    **anatomy: Any,
+) -> Case:
+    """One case. `anatomy` goes to `random_patient`, and what is not given is drawn at random."""
+    scanner = random_scanner(rng, kind)
+    scanner = replace(scanner, views=round(scanner.views * max(1, size_mm / _ALIAS_FREE_MM)))
+    patient = random_patient(rng, data, scanner, size_mm=size_mm, **anatomy)
+    ear = patient.ear
     insertion, metals = None, other_metal(rng, ear.cochlea, likelihood=0.08 if implanted else 0.5)
     if implanted:
-        point, normal = skull_seat(rng, host)
-        seat = transform(np.linalg.inv(to_host), point), np.linalg.solve(to_host[:3, :3], normal)
-        heaviness = log_uniform(rng, 1.3, 5) if scanner.kind == "heavy_bloom" else log_uniform(rng, 0.6, 3.5)
-        ear, insertion, parts = implant(rng, ear, seat, heaviness)
+        ear, insertion, parts = implant(rng, ear, patient.seat, heaviness(rng, scanner), outcome)
         metals += parts
     elif chance(rng, 0.25):  # a mastoidectomy for some other reason
         ear = ears.drill(rng, ear, transform(ear.cochlea.frame, (8, -1, 0.5)))
     post, pre = acquire(rng, ear, metals, scanner, device or torch.device("cpu"))
-    return Case(post, pre, ear.cochlea, scanner, insertion, malformation, seated)
+    return Case(post, pre, ear.cochlea, scanner, insertion, ear.malformation, patient.seated)

@@ -80,9 +80,9 @@ def _in_duct(rng: Rng, ear: Ear, design: ArrayDesign, outcome: str, entry_deg: f
     crossing_deg = {"translocation": rng.normal(180, 40), "scala_vestibuli": -100}.get(outcome, 2000)
     vestibuli = np.clip((ANGLES_DEG - crossing_deg) / 50 + 0.5, 0, 1)[:, None]
 
-    def line(side: np.ndarray) -> np.ndarray:
+    def line(side: np.ndarray, lift: float = 0.0) -> np.ndarray:
         lower, upper = (_track(rings, side, upward, radius_mm) for rings in ear.cochlea.tubes[:2])
-        return lower + vestibuli * (upper - lower)
+        return lower + np.maximum(vestibuli, lift) * (upper - lower)
 
     first = int(np.searchsorted(ANGLES_DEG, entry_deg))
     last = int(np.searchsorted(ANGLES_DEG, 290 if ear.malformation == "missing_turn" else 760))
@@ -90,9 +90,12 @@ def _in_duct(rng: Rng, ear: Ear, design: ArrayDesign, outcome: str, entry_deg: f
     entry = wall if entry_deg else ear.cochlea.point("round_window")
     if outcome != "fold_over":
         return evenly(np.r_[[entry], line(outward)[first + 2 : last]], 0.35)[: int(depth_mm / STEP_MM)]
-    # The tip caught and doubled back: the array runs in along one wall, and its tip returns along the other.
-    folded_mm, way = rng.uniform(2, 5.5), rng.choice([-1, 1], p=(0.25, 0.75))
-    going, returning = (line(np.full(size, side))[first + 2 : last] for side in (way, -way))
+    # The tip caught and doubled back: the array runs in along one wall, and its tip returns along the other or above.
+    folded_mm, way = design.tip_mm + rng.uniform(1.6, 5.5), rng.choice([-1, 1], p=(0.3, 0.7))
+    lift, across = (rng.uniform(0.6, 1), rng.uniform(-1, 1)) if chance(rng, 0.25) else (0, rng.uniform(0.4, 1.4))
+    going, returning = (
+        each[first + 2 : last] for each in (line(np.full(size, way)), line(np.full(size, -way * across), lift))
+    )
     reach = np.linalg.norm(np.diff(np.r_[[entry], going], axis=0), axis=1).cumsum()
     turn = int(np.clip(np.searchsorted(reach, max(depth_mm - folded_mm - 1, folded_mm + 3)), 4, len(going) - 1))
     back = evenly(returning[turn::-1])[: int(folded_mm / STEP_MM)]
@@ -149,7 +152,8 @@ def insert(rng: Rng, ear: Ear, design: ArrayDesign, outcome: str | None = None) 
         inner = _astray(rng, ear, outcome, depth_mm)
     else:
         inner = _in_duct(rng, ear, design, outcome, rng.uniform(10, 30) if cochleostomy else 0, depth_mm)
-    lead = _lead(rng, inner[0], ear.cochlea.frame[:3, :3] @ APPROACH)
+    way_out = ear.cochlea.frame[:3, :3] @ (APPROACH + rng.uniform(0, 0.9) ** 2 * direction(rng))
+    lead = _lead(rng, inner[0], way_out / np.linalg.norm(way_out))
     return Insertion(
         design, outcome, cochleostomy, evenly(np.r_[inner[::-1], lead], 0.15), inner[0], len(inner) * STEP_MM
     )

@@ -14,6 +14,8 @@ from training.simulation.insertion import STEP_MM, Insertion, evenly
 TITANIUM, STEEL, MAGNET, AMALGAM = 0.035, 0.1, 0.3, 0.55
 _WIRE_MM2 = np.pi * 0.0125**2
 _BULK_STEP_MM = 0.3
+_CUBE = np.stack(np.meshgrid(*[np.linspace(-0.8, 0.8, 5)] * 3), -1).reshape(-1, 3)
+_BALL = _CUBE[np.linalg.norm(_CUBE, axis=1) < 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +55,11 @@ def _disc(
     return _part(centre + lattice[inside], share * np.pi * radius_mm**2 * length_mm, max(0.11, 1.7 * step_mm))
 
 
-def electrode(rng: Rng, insertion: Insertion, cochlea: Cochlea, heaviness: float = 1.0) -> Metal:
-    """Foil contacts, centred on `insertion.contacts`, and a wire from each that runs out along the lead."""
+def electrode(rng: Rng, insertion: Insertion, cochlea: Cochlea, heaviness: float = 1.0, wiring: float = 1.0) -> Metal:
+    """Foil contacts, centred on `insertion.contacts`, and a wire from each that runs out along the lead.
+
+    `heaviness` scales the metal in the contacts, and `wiring` that in the wires.
+    """
     design, offsets = insertion.design, insertion.design.offsets_mm()
     foil_mm, length_mm = rng.uniform(0.02, 0.05) * heaviness, min(rng.uniform(0.3, 0.55), 0.65 * np.diff(offsets).min())
     solid = chance(rng, 0.06)  # no maker's, but the worst bloom that a network might meet
@@ -72,11 +77,13 @@ def electrode(rng: Rng, insertion: Insertion, cochlea: Cochlea, heaviness: float
         foil = radius_mm * (np.cos(angles)[:, None] * inward + np.sin(angles)[:, None] * upward)
         points = (foil - foil.mean(0))[:, None] + np.linspace(-0.4, 0.4, 5)[:, None] * length_mm * tangent
         volume_mm3 = foil_mm * length_mm * radius_mm * arc * len(angles) / 10
-        if solid:
+        if design.contact_shape == "ball":
+            points, volume_mm3 = _BALL * 0.55 * length_mm, foil_mm * length_mm * 0.9
+        elif solid:
             points, volume_mm3 = points * rng.uniform(0.3, 1, (*points.shape[:2], 1)), 3 * volume_mm3
         parts.append(_part(centre + points, volume_mm3))
     along = np.arange(offsets[0], len(insertion.path) * STEP_MM, STEP_MM)
-    wires = np.searchsorted(offsets, along, "right") * _WIRE_MM2 * log_uniform(rng, 0.4, 1.8) * STEP_MM
+    wires = np.searchsorted(offsets, along, "right") * _WIRE_MM2 * wiring * log_uniform(rng, 0.4, 1.8) * STEP_MM
     return _joined([*parts, Metal(insertion.at(along) + rng.normal(0, 0.08, (len(along), 3)), wires)])
 
 
