@@ -1,19 +1,11 @@
 """The `cochlearct` command. Anything slow to import is imported by the command that needs it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from enum import Enum
-from functools import lru_cache
-from pathlib import Path
-from typing import Annotated, Any, Optional
+from typing import Annotated
 
 import typer
 
 import cochlearct
 from cochlearct.cli import scans
-from cochlearct.errors import Refusal
-from cochlearct.progress import Progress, part
 
 app = typer.Typer(
     help="Find the inner ears in a head CT and remove a cochlear implant's metal artifact.",
