@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from cochlearct.anatomy.measures import Measures, measure
 from cochlearct.anatomy.shape import Cochlea, centre_between, frame_through
+from cochlearct.electrodes.result import Electrodes, Prediction
 from cochlearct.errors import Refusal
 from cochlearct.restoring.result import Restoration
+from cochlearct.volume import Volume
 
 POINT_NAMES = ("round_window", "base", "apex")
 INFERRED = "The boundary between the scalae is inferred from the shape model; CT does not show it."
@@ -76,6 +78,12 @@ class AnalysedEar:
     """Why there is no anatomy."""
     to_pre_ct: np.ndarray | None = None
     """The rigid 4 x 4 transform from this ear to the real Pre-CT, where one was registered."""
+    electrodes: Electrodes | None = None
+    """None for an ear that holds no implant. Where the contacts are withheld it has none, and says why."""
+    predictions: tuple[Prediction, ...] = ()
+    """For an ear that holds no implant: how far each array would reach."""
+    image: Volume | None = None
+    """The scan around this ear, for the report's pictures."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,29 @@
+"""What the report shows of one ear."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cochlearct.anatomy.result import Anatomy
+from cochlearct.electrodes.result import Electrodes, Prediction
+from cochlearct.volume import Volume
+
+
+@dataclass(frozen=True, eq=False)
+class ReportedEar:
+    """Everything lies in one space, in LPS millimetres."""
+
+    side: str
+    centre: np.ndarray
+    """Of the cochlea."""
+    implanted: bool | None
+    scan: Volume | None
+    """The original scan, whole or around this ear."""
+    pre_ct: Volume | None = None
+    """The synthetic Pre-CT, in the scan's grey values."""
+    anatomy: Anatomy | None = None
+    anatomy_withheld: str | None = None
+    electrodes: Electrodes | None = None
+    predictions: tuple[Prediction, ...] = ()
