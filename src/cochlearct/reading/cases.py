@@ -5,8 +5,6 @@ Its cells may name patients, so a refusal gives row numbers and column names and
 
 from __future__ import annotations
 
-import csv
-import io
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -16,6 +14,8 @@ from pathlib import Path
 
 from cochlearct.errors import Refusal
 from cochlearct.landmarks import SIDES
+from cochlearct.reading.spreadsheet import numbered_rows
+from cochlearct.reading.text import read_text
 
 MAX_BYTES = 20_000_000
 _REQUIRED = ("subject", "post_ct")
@@ -29,8 +29,15 @@ _HEADINGS = {
     **{name.replace("_", ""): name for name in COLUMNS},
     **{f"{name}{side}": f"{side}_{name}" for name in _OF_AN_EAR for side in SIDES},
     **{f"{side}markups": f"{side}_landmarks" for side in SIDES},
-    "markups": "landmarks", "post": "post_ct", "scan": "post_ct", "pre": "pre_ct", "sides": "side", "ear": "side",
-    "subjectid": "subject", "caselabel": "case", "label": "case",
+    "markups": "landmarks",
+    "post": "post_ct",
+    "scan": "post_ct",
+    "pre": "pre_ct",
+    "sides": "side",
+    "ear": "side",
+    "subjectid": "subject",
+    "caselabel": "case",
+    "label": "case",
 }
 _SIDE_WORDS = {"left": SIDES[:1], "l": SIDES[:1], "right": SIDES[1:], "r": SIDES[1:], "both": SIDES, "bilateral": SIDES}
 _SPLITS = {"train": "train", "training": "train", "val": "validation", "validation": "validation"}
@@ -61,6 +68,8 @@ class Case:
     """`train`, `validation` or `check`."""
     label: str | None
     """The `case` column: what the user wants this scan called in the outputs."""
+    others: dict[str, str] = field(repr=False, compare=False)
+    """The user's own columns, by their headings in lower case with only letters and digits."""
 
 
 def read_cases(path: str | os.PathLike[str], *, check: Callable[[Case], object] | None = None) -> list[Case]:
@@ -73,14 +82,17 @@ def read_cases(path: str | os.PathLike[str], *, check: Callable[[Case], object] 
         [(2, ('right',)), (3, ('left', 'right'))]
     """
     file = Path(path).expanduser().absolute()
-    (_, headings), *rows = _rows(_text(file))
+    text = read_text(file, "case list", MAX_BYTES)
+    if "\ufffd" in text or "\0" in text:
+        raise Refusal("The case list is not UTF-8 text; save it from the spreadsheet as CSV UTF-8.")
+    (_, headings), *rows = numbered_rows(text, "case list")
     columns, cases = _columns(headings), _Cases()
     faults: dict[str, list[str]] = {}
     for number, cells in rows:
         try:
             if any(cells[len(columns) :]):
                 raise Refusal("it has more cells than the header")
-            case = _case(number, {name: cell for name, cell in zip(columns, cells) if name and cell}, file.parent)
+            case = _case(number, {name: cell for name, cell in zip(columns, cells) if cell}, file.parent)
             if check:
                 check(case)
             cases.add(case)
@@ -94,32 +106,8 @@ def read_cases(path: str | os.PathLike[str], *, check: Callable[[Case], object] 
     return list(cases.by_row.values())
 
 
-def _text(file: Path) -> str:
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise Refusal(f"The case list is over {MAX_BYTES // 10**6} MB; give a CSV with one row for each scan.")
-        return file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise Refusal(f"The case list cannot be opened ({error.strerror}); check its path.") from None
-    except UnicodeError:
-        raise Refusal("The case list is not UTF-8 text; save it from the spreadsheet as CSV UTF-8.") from None
-
-
-def _rows(text: str) -> list[tuple[int, list[str]]]:
-    """The rows that are not blank, with their numbers. The header's commonest separator is the file's."""
-    header = next((line for line in text.splitlines() if re.search(r"\w", line)), "")
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=header.count), skipinitialspace=True)
-    try:
-        rows = [(number, [cell.strip() for cell in cells]) for number, cells in enumerate(reader, 1)]
-    except csv.Error:
-        raise Refusal(f"The case list is not CSV at line {reader.line_num}; save it again as CSV UTF-8.") from None
-    if not header:
-        raise Refusal("The case list is empty; give it the columns subject and post_ct, and a row for each scan.")
-    return [(number, cells) for number, cells in rows if any(cells)]
-
-
-def _columns(headings: list[str]) -> list[str | None]:
-    """None for a column of the user's own. One that is nearly ours is refused, lest a typing slip drop a Pre-CT."""
+def _columns(headings: list[str]) -> list[str]:
+    """The user may add columns, but one that is nearly ours is refused, lest a typing slip drop a Pre-CT."""
     keys = [re.sub(r"[\W_]+", "", heading.casefold()) for heading in headings]
     columns = [_HEADINGS.get(key) for key in keys]
     absent = {name.replace("_", ""): name for name in COLUMNS if name not in columns}
@@ -130,7 +118,7 @@ def _columns(headings: list[str]) -> list[str | None]:
             raise Refusal(f"Column {number} of the case list is nearly {absent[near[0]]}; name it so, or unlike it.")
     if missing := [name for name in _REQUIRED if name not in columns]:
         raise Refusal(f"The case list has no {' or '.join(missing)} column; name the columns in its first row.")
-    return columns
+    return [name or key for name, key in zip(columns, keys)]
 
 
 def _case(number: int, cells: Mapping[str, str], folder: Path) -> Case:
@@ -146,7 +134,7 @@ def _case(number: int, cells: Mapping[str, str], folder: Path) -> Case:
     for column in _REQUIRED:
         if column not in cells:
             raise Refusal(f"{column} is empty")
-    if any("\n" in cell for cell in cells.values()):
+    if any("\n" in cell for name, cell in cells.items() if name in COLUMNS):
         raise Refusal("a cell runs over several lines, as after an unclosed quote")
     split = cells.get("split", "").casefold()
     if split and split not in _SPLITS:
@@ -167,6 +155,7 @@ def _case(number: int, cells: Mapping[str, str], folder: Path) -> Case:
         scanner=cells.get("scanner"),
         split=_SPLITS.get(split),
         label=cells.get("case"),
+        others={name: cell for name, cell in cells.items() if name and name not in COLUMNS},
     )
     if (case.pre_ct, case.pre_series) == (case.post_ct, case.series):
         raise Refusal("pre_ct and post_ct are the same scan")

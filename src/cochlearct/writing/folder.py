@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
-import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 
 from cochlearct.errors import Refusal
 from cochlearct.writing import names
+from cochlearct.writing.staging import flush, refusing_disk_errors, staging_in
 from cochlearct.writing.volumes import is_marked_synthetic
-
-_STAGING_PREFIX = ".cochlearct-partial-"
 
 
 def check_folder(folder: Path) -> None:
@@ -22,9 +21,9 @@ def check_folder(folder: Path) -> None:
     from cochlearct.itk import file_name
 
     file_name(folder.absolute())
-    with _refusing_disk_errors(folder):
+    with refusing_disk_errors(folder):
         nearest = next(each for each in (folder, *folder.absolute().parents) if each.is_symlink() or each.exists())
-        TemporaryDirectory(prefix=_STAGING_PREFIX, dir=nearest).cleanup()
+        TemporaryFile(dir=nearest).close()
         for path in _results_in(folder):
             if not _is_ours(path):
                 raise Refusal(f"{path} was not written by CochlearCT and would be lost; choose another output folder.")
@@ -44,31 +43,40 @@ def check_inputs(folder: Path, inputs: list[Path]) -> None:
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield an empty folder to write a run into. Only once that has succeeded do its files replace the last run's."""
     check_folder(folder)
-    with _refusing_disk_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=_STAGING_PREFIX, dir=folder) as staging:
-            yield Path(staging)
-            new = _results_in(Path(staging))
-            for path in new:
-                with path.open("r+b") as file:
-                    os.fsync(file.fileno())
-            for path in _results_in(folder):
-                path.unlink()
-            for path in reversed(new):
-                path.replace(folder / path.name)
+    with staging_in(folder) as staging:
+        yield staging
+        new, earlier, spare = _results_in(staging), _results_in(folder), staging / "earlier"
+        for path in new:
+            flush(path)
+        # Many files cannot be swapped in one step, so a whole copy of the earlier run stands by until they all are.
+        if earlier:
+            spare.mkdir()
+            for path in earlier:
+                shutil.copyfile(path, spare / path.name)
+            spare = spare.rename(_next_earlier_run(folder))
+        for path in earlier:
+            path.unlink()
+        for path in reversed(new):
+            path.replace(folder / path.name)
+        if earlier:
+            spare.rename(staging / "earlier")
 
 
 def set_aside(folder: Path, *, scan: Path) -> Path | None:
     """After a refusal, move an earlier run into a subfolder, lest it pass for this scan's. Returns that subfolder."""
-    with _refusing_disk_errors(folder):
+    with refusing_disk_errors(folder):
         earlier = _results_in(folder)
         if not earlier or scan.resolve() in [path.resolve() for path in earlier]:
             return None
-        target = next(path for path in (folder / f"earlier-run-{n}" for n in count(1)) if not path.exists())
+        target = _next_earlier_run(folder)
         target.mkdir()
         for path in earlier:
             path.replace(target / path.name)
     return target
+
+
+def _next_earlier_run(folder: Path) -> Path:
+    return next(path for path in (folder / f"earlier-run-{n}" for n in count(1)) if not path.exists())
 
 
 def _results_in(folder: Path) -> list[Path]:
@@ -87,13 +95,3 @@ def _is_ours(path: Path) -> bool:
         return {"format", "content", "ears"} <= set(json.loads(path.read_bytes()))
     except (ValueError, TypeError):
         return False
-
-
-@contextmanager
-def _refusing_disk_errors(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Refusal(
-            f"Results cannot be written to {folder} ({error.strerror}); choose a writable folder with room to spare."
-        ) from None
