@@ -26,7 +26,6 @@ _LIMITS = {
     "insert_mm": (1, 45),
     "tip_mm": (0, 5),
     "pitch_growth": (0.2, 5),
-    "nominal_angle_deg": (90, 900),
     "band_step_hz": (1, 500),
 }
 

@@ -52,7 +52,6 @@ class ElectrodeArray:
     precurved: bool = False
     pitch_growth: float = 1.0
     """Basal pitch over apical pitch."""
-    nominal_angle_deg: float | None = None
     aliases: tuple[str, ...] = ()
     sources: dict[str, Source] = field(default_factory=dict, compare=False)
     """By the name of the figure."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cochlearct.electrodes.devices import ElectrodeArray, Maker
 
@@ -117,7 +118,7 @@ class Electrodes:
     entry: np.ndarray | None = None
     """Where the array enters the cochlea."""
     entry_kind: str | None = None
-    """`round_window` or `cochleostomy`, as the array's course suggests."""
+    """`round_window` or `cochleostomy`, as the array's course suggests; `assumed_round_window` if it does not."""
     curves: Curves | None = None
     advice_withheld: str | None = None
     """Why there is no place-based table and no advice on switching off."""
@@ -151,3 +152,9 @@ class Prediction:
     frequency_hz: float | None
     """At the tip contact, by the spiral-ganglion map."""
     organ_of_corti_hz: float | None
+
+
+def known(value: ArrayLike) -> float | None:
+    """A number as results hold it: None in place of NaN."""
+    number = float(np.asarray(value))
+    return number if np.isfinite(number) else None
