@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -34,7 +35,14 @@ class GreyScale:
 
 def grey_scale(array: np.ndarray) -> GreyScale:
     """Read air and soft tissue off the histogram, so that gain, offset and padding do not change a result."""
-    values, floor = _samples(array)
+    step = max(2, round((array.size / _SAMPLES) ** (1 / 3)))
+    ends = (slice(0, -1, step), slice(1, None, step))
+    return _scale_of(b"".join(array[::step, j, i].copy().tobytes() for j in ends for i in ends), array.dtype)
+
+
+@lru_cache(maxsize=2)  # every stage asks; keyed by the sampled voxels, it is still right after an array is edited
+def _scale_of(squares: bytes, dtype: np.dtype) -> GreyScale:
+    values, floor = _samples(np.frombuffer(squares, dtype).reshape(4, -1))
     values = _with_less_air(values)
     darkest, low, high = np.percentile(values, [0.02, 0.2, 99.5]).tolist()
     if low == high:
@@ -54,11 +62,8 @@ def grey_scale(array: np.ndarray) -> GreyScale:
     return GreyScale(min(darkest, tissue - (high - tissue) / 2.2) if air is None else air, tissue)
 
 
-def _samples(array: np.ndarray) -> tuple[np.ndarray, float | None]:
+def _samples(squares: np.ndarray) -> tuple[np.ndarray, float | None]:
     """Means of four neighbours, which have half the noise, without the padding; and the padding's value, if any."""
-    step = max(2, round((array.size / _SAMPLES) ** (1 / 3)))
-    ends = (slice(0, -1, step), slice(1, None, step))
-    squares = np.stack([array[::step, j, i].ravel() for j in ends for i in ends])
     floor = np.quantile(squares, 0.003, method="lower")
     is_padding = (squares == floor).mean() > 0.003
     values = squares.mean(0, np.float64)[squares.min(0) > floor if is_padding else slice(None)]

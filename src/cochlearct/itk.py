@@ -28,11 +28,16 @@ def to_sitk(volume: Volume) -> sitk.Image:
 
 def from_sitk(image: sitk.Image, *, copy: bool = True) -> Volume:
     """A 3D image as a volume. With `copy=False` they share their voxels, so the image must not be changed again."""
-    array = sitk.GetArrayFromImage(image) if copy else np.asarray(_Voxels(image))
+    array = sitk.GetArrayFromImage(image) if copy else shared_voxels(image)
     size = image.GetSize()
     if len(size) > 3 and set(size[3:]) == {1}:
         array = array.reshape(array.shape[len(size) - 3 :])
     return Volume(array, affine_of(image), is_synthetic(image))
+
+
+def shared_voxels(image: sitk.Image) -> np.ndarray:
+    """The image's own buffer, not a copy."""
+    return np.asarray(_Voxels(image))
 
 
 def affine_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:

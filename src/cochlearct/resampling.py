@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import prod
+
 import numpy as np
 import torch
 from torch.nn import functional as F
@@ -63,10 +65,20 @@ def resample_hu(
     window = factor // stride
     array = block.array[:: stride[2], :: stride[1], :: stride[0]]
     slab = int(window[2]) * max(1, _SLAB_VOXELS // (array[0].size * int(window[2])))
+    limits = scale.from_hu(np.array(limits_hu)).tolist()
     slabs = []
     for start in range(0, len(array) - window[2] + 1, slab):  # in slabs, so that a large scan is never copied whole
-        hu = tensor(scale.to_hu(array[start : start + slab])).clamp_(*limits_hu)
-        slabs.append(F.avg_pool3d(hu[None], window[::-1].tolist())[0] if window.max() > 1 else hu)
-    pooled = torch.cat(slabs)
+        values = torch.from_numpy(array[start : start + slab].astype(np.float32, order="C")).clamp_(*limits)
+        slabs.append(_block_means(values, window[::-1].tolist()))
+    pooled = torch.cat(slabs).sub_(scale.air).mul_(scale.hu_per_unit).add_(AIR_HU)
     grid = Grid(pooled.shape, block.affine @ affine(np.diag(stride * window), stride * (window - 1) / 2))
     return regrid(pooled, grid, target, fill)
+
+
+def _block_means(values: torch.Tensor, window: list[int]) -> torch.Tensor:
+    """As `avg_pool3d`, but an axis at a time, which is several times faster on a CPU."""
+    for axis, size in enumerate(window):
+        if size > 1:
+            first, *others = values.unfold(axis, size, size).unbind(-1)
+            values = sum(others, first)
+    return values / prod(window)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
+from weakref import WeakSet
 
 from cochlearct.errors import Refusal
 from cochlearct.progress import Progress, silent
@@ -20,6 +22,8 @@ Scan = Union[str, PathLike[str], "sitk.Image", Volume]
 
 _ITK_FORMATS = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
 _NIFTI_ENDINGS = (".nii", ".nii.gz", ".hdr", ".img", ".img.gz")
+_passed: WeakSet[Volume] = WeakSet()
+"""What one stage has checked and hands to the next. A user's own volume is never here, since its voxels may change."""
 
 
 def read(scan: Scan, *, series: str | int | None = None) -> Volume:
@@ -33,7 +37,7 @@ def read(scan: Scan, *, series: str | int | None = None) -> Volume:
     volume, notes = read_with_notes(scan, series=series)
     for note in notes:
         logging.getLogger("cochlearct").warning(note)
-    return volume
+    return scan if isinstance(scan, Volume) else replace(volume)
 
 
 def read_with_notes(
@@ -42,14 +46,26 @@ def read_with_notes(
     """As `read`, with sentences for the user: which series was taken, and what was done to its slices."""
     if not isinstance(scan, (str, PathLike)):
         _expect_no_choice(series)
-        return checked(scan if isinstance(scan, Volume) else _from_image(scan)), ()
+        return _pass(scan if isinstance(scan, Volume) else _from_image(scan)), ()
     try:
         volume, notes = _from_path(Path(scan).expanduser(), series, progress)
     except OSError as error:  # a path may name the patient, so no refusal quotes one
         raise Refusal(f"The scan cannot be opened ({error.strerror}); check its path and permissions.") from None
     except MemoryError:
         raise Refusal("The scan does not fit in this computer's memory; crop it to the head.") from None
-    return checked(volume), notes
+    return _pass(volume), notes
+
+
+def is_volume_file(path: Path) -> bool:
+    """Whether the name is that of a NRRD, MetaImage or NIfTI file."""
+    return path.name.lower().endswith((*_ITK_FORMATS, *_NIFTI_ENDINGS))
+
+
+def _pass(volume: Volume) -> Volume:
+    if volume not in _passed:
+        volume = replace(checked(volume))
+        _passed.add(volume)
+    return volume
 
 
 def _from_path(path: Path, series: str | int | None, progress: Progress) -> tuple[Volume, tuple[str, ...]]:

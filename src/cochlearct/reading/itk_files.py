@@ -44,7 +44,7 @@ def read_image(image: sitk.Image) -> Volume:
 
 
 def _check_header(header: sitk.Image | sitk.ImageFileReader, components: int) -> None:
-    if is_synthetic(header):
+    if is_synthetic(header) or "SYNTHETIC" in _text(header, "0008|0008"):
         raise Refusal(limits.SYNTHETIC)
     if components != 1:
         raise Refusal(limits.NOT_GREY)

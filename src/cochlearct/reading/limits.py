@@ -9,6 +9,7 @@ import numpy as np
 
 from cochlearct.errors import Refusal
 from cochlearct.volume import Volume
+from cochlearct.watermark import is_watermarked
 
 MAX_VOXELS = 2_000_000_000
 MIN_SLICES = 8
@@ -16,6 +17,7 @@ MIN_VOXEL_MM = 0.01
 MAX_PIXEL_MM = 4.0
 MAX_SLICE_MM = 12.0
 MAX_FIELD_MM = 2200.0
+MAX_WIDTH_MM = 1100.0  # a body is long along one axis only
 CT_MODALITIES = ("CT", "XA", "DX", "OT", "")  # cone-beam scanners use all of these for their volumes
 _MIN_SQUARENESS = 0.5  # the determinant of the unit axes; the steepest gantry tilt, 30 degrees, gives 0.87
 
@@ -59,7 +61,7 @@ def check_geometry(size: Sequence[int], affine: np.ndarray) -> None:
         raise Refusal("The scan's position is not a finite 4 x 4 matrix; export it again with its geometry.")
     spacing_mm = np.linalg.norm(affine[:3, :3], axis=0)
     finest, middle, coarsest = np.sort(spacing_mm)
-    too_wide = (spacing_mm * size[:3]).max() > MAX_FIELD_MM
+    too_wide = (np.sort(spacing_mm * size[:3]) > (MAX_WIDTH_MM, MAX_WIDTH_MM, MAX_FIELD_MM)).any()
     if finest < MIN_VOXEL_MM or middle > MAX_PIXEL_MM or coarsest > MAX_SLICE_MM or too_wide:
         raise Refusal(
             f"The voxel size, {_by_axis(spacing_mm)} mm, is not plausible for a CT of {_by_axis(size[:3])} voxels; "
@@ -72,7 +74,7 @@ def check_geometry(size: Sequence[int], affine: np.ndarray) -> None:
 def checked(volume: Volume) -> Volume:
     """The same volume, if it can be analysed."""
     array = volume.array
-    if volume.synthetic:
+    if volume.synthetic or is_watermarked(array):
         raise Refusal(SYNTHETIC)
     if array.dtype.kind not in "iuf":
         raise Refusal(f"The voxels are of type {array.dtype}, not grey values; give the CT itself.")

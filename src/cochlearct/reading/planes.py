@@ -13,7 +13,7 @@ def collect(planes: Iterable[np.ndarray], shape: Sequence[int], dtype: np.dtype)
     for k, plane in enumerate(planes):
         with np.errstate(invalid="ignore"):
             array[k] = plane
-        if array.dtype.kind != "f" and not np.array_equal(array[k], plane):
+        if array.dtype.kind != "f" and not np.can_cast(plane.dtype, dtype) and not np.array_equal(array[k], plane):
             narrow, array = array[:k], np.empty(shape, np.float32)
             array[:k], array[k] = narrow, plane
             del narrow

@@ -7,7 +7,7 @@ from collections import Counter
 
 from cochlearct.errors import Refusal
 from cochlearct.reading.dicom.stacks import Stack
-from cochlearct.reading.limits import CT_MODALITIES, MIN_SLICES, not_ct, too_few_slices
+from cochlearct.reading.limits import CT_MODALITIES, MIN_SLICES, SYNTHETIC, not_ct, too_few_slices
 
 _MAX_LISTED = 20
 _EAR_MM = 20.0
@@ -47,10 +47,17 @@ def _matching(stacks: list[Stack], usable: dict[Stack, str], wanted: str) -> lis
 
 
 def _is_usable(stack: Stack) -> bool:
-    return stack.first.series.modality in CT_MODALITIES and len(stack.slices) >= MIN_SLICES
+    is_ct = stack.first.series.modality in CT_MODALITIES and not _is_synthetic(stack)
+    return is_ct and len(stack.slices) >= MIN_SLICES
+
+
+def _is_synthetic(stack: Stack) -> bool:
+    return "SYNTHETIC" in stack.first.image_type
 
 
 def _why_unusable(stack: Stack) -> str:
+    if _is_synthetic(stack):
+        return SYNTHETIC
     if stack.first.series.modality not in CT_MODALITIES:
         return not_ct(stack.first.series.modality)
     if len(stack.slices) == 1 and stack.repeats:

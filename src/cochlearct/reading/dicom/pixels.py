@@ -33,7 +33,7 @@ class Decoder:
         if self._padding is not None:
             stored = _without_bright_padding(stored, self._padding)
         if image.slope.is_integer() and image.intercept.is_integer() and stored.itemsize <= 2:
-            return stored.astype(np.int32) * int(image.slope) + int(image.intercept)
+            return _rescaled(stored, int(image.slope), int(image.intercept))
         return stored * image.slope + image.intercept
 
     def _load(self, file: File) -> None:
@@ -47,6 +47,12 @@ class Decoder:
             raise
         except Exception:  # pydicom, zipfile and zlib fail on broken bytes in many ways
             raise Refusal(file.damaged) from None
+
+
+def _rescaled(stored: np.ndarray, slope: int, intercept: int) -> np.ndarray:
+    """As `int16` where no value can overflow it, which is much faster."""
+    largest = max(-int(stored.min()), int(stored.max()), 1) * abs(slope) + abs(intercept)
+    return stored.astype(np.int16 if largest < 2**15 else np.int64) * slope + intercept
 
 
 def _stored_frames(dataset: Dataset, file: File) -> np.ndarray:
@@ -74,6 +80,8 @@ def _decompressed(dataset: Dataset) -> np.ndarray:
     """
     import SimpleITK as sitk
 
+    from cochlearct.itk import shared_voxels
+
     for tag in list(dataset.keys()):
         if pydicom.datadict.keyword_for_tag(tag) not in _NEEDED_TO_DECODE:
             del dataset[tag]
@@ -81,7 +89,7 @@ def _decompressed(dataset: Dataset) -> np.ndarray:
     with TemporaryDirectory() as folder:
         path = Path(folder, "pixels.dcm")
         dataset.save_as(path)
-        return sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
+        return shared_voxels(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
 
 
 def _without_bright_padding(stored: np.ndarray, padding: int) -> np.ndarray:
