@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from cochlearct.geometry import affine, as_right, fit_rigid, transform
 from cochlearct.intensity import GreyScale
 from cochlearct.landmarks import COCHLEA, SIDES
 from cochlearct.locating.network import HeadLocNet, Maps
+from cochlearct.locating.overview import TURNS, densest, pieces, turned
 from cochlearct.networks.devices import mixed_precision
 from cochlearct.resampling import resample_hu
 from cochlearct.volume import Grid, Volume
@@ -20,6 +23,8 @@ from cochlearct.volume import Grid, Volume
 CLOSE_UP_SHAPE = (32, 32, 40)
 _CANDIDATES = 2
 _LEAST_HEAT = 0.03
+_CLEAR_HEAT = 0.25
+_TURNED_VOXELS = 12_000_000  # every turn of a head, but only the likeliest of a trunk
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,16 @@ class Sighting:
     landmarks: np.ndarray
     logit: float
     heat: Volume | None = None
+    likeness: float = 0.0
+    """The last close-up's own logit, by which two poses can be compared."""
+    note: str = ""
+    """A sentence for the user: why this ear is withheld, or that it does not lie as the header says."""
+
+
+class _Peak(NamedTuple):
+    height: float
+    side: str
+    sighting: Sighting
 
 
 def _look(network: HeadLocNet, hu: torch.Tensor) -> Maps:
@@ -51,22 +66,34 @@ def _tally(maps: Maps, ear: int, peak: torch.Tensor, reach_mm: float) -> np.ndar
 
 def survey(network: HeadLocNet, scan: Volume, scale: GreyScale) -> dict[str, list[Sighting]]:
     """Each side's likeliest places, best first. All carry the classification branch's logit for that side."""
-    corners = scan.grid.corners
-    size = np.ceil((np.ptp(corners, axis=0) / network.spacing_mm + 2) / network.multiple).astype(int) * network.multiple
-    grid = Grid.around(corners.mean(0), tuple(np.maximum(size, 3 * network.multiple)[::-1]), network.spacing_mm)
-    maps = _look(network, resample_hu(scan, grid, scale))
-    found = {}
+    found = [each for piece in pieces(scan, scale, network.spacing_mm) for each in _peaks(network, piece, np.eye(3))]
+    found.sort(key=lambda peak: -peak.height)
+    return {side: [peak.sighting for peak in found if peak.side == side][:_CANDIDATES] for side in SIDES}
+
+
+def survey_turned(network: HeadLocNet, scan: Volume, scale: GreyScale) -> Iterator[tuple[str, Sighting]]:
+    """Clear candidates, with their sides, if the head does not lie as the header says. Slow, so it is lazy."""
+    for piece in filter(None, map(densest, pieces(scan, scale, network.spacing_mm))):
+        for turn in TURNS[: _TURNED_VOXELS // piece.array.size]:
+            for peak in _peaks(network, piece, turn):
+                if peak.height > _CLEAR_HEAT:
+                    yield peak.side, peak.sighting
+
+
+def _peaks(network: HeadLocNet, piece: Volume, turn: np.ndarray) -> Iterator[_Peak]:
+    hu, centre = turned(piece, turn, network.multiple)
+    maps = _look(network, hu)
     for ear, side in enumerate(SIDES):
         heat = maps.heat[..., ear, COCHLEA].sigmoid()
+        if heat.max() <= _LEAST_HEAT:
+            continue
         peaks = heat * (heat == F.max_pool3d(heat[None], 3, 1, 1)[0])
         holds = (torch.arange(len(maps.content)) >> ear) & 1 == 1
         logit = float(maps.content[holds].logsumexp(0) - maps.content[~holds].logsumexp(0))
-        found[side] = [
-            Sighting(_tally(maps, ear, maps.cells.reshape(-1, 3)[index], 12) + grid.centre, logit)
-            for height, index in zip(*peaks.flatten().topk(_CANDIDATES))
-            if height > _LEAST_HEAT
-        ]
-    return found
+        for height, index in zip(*peaks.flatten().topk(_CANDIDATES)):
+            if height > _LEAST_HEAT:
+                landmarks = _tally(maps, ear, maps.cells.reshape(-1, 3)[index], 12) @ turn + centre
+                yield _Peak(float(height), side, Sighting(landmarks, logit))
 
 
 def close_up_pose(side: str, landmarks: np.ndarray, reference: np.ndarray) -> np.ndarray:
