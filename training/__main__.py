@@ -11,7 +11,7 @@ import typer
 
 import cochlearct
 from cochlearct.networks.devices import choose_device
-from training.workspace import Workspace, read_recipe
+from training.workspace import Workspace
 
 app = typer.Typer(
     help="Reproduce and measure CochlearCT's models.",
@@ -25,6 +25,7 @@ Scans = Annotated[Path, typer.Option(exists=True, file_okay=False, help="The pub
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write the result.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 ModelFile = Annotated[Path | None, typer.Option(help="A model file instead of the shipped one.")]
+ModelFiles = Annotated[list[str] | None, typer.Option(help="A model file, or `shipped`; repeat it to compare.")]
 WORK, SCANS = Path("../cochlearct-work"), Path("../shared/data")
 
 
@@ -40,34 +41,44 @@ class Split(StrEnum):
 
 
 def _workspace(work: Path, scans: Path, device: str = "cpu") -> Workspace:
-    """Prepares the data on first use; after that the scans themselves are not needed for training."""
-    workspace = Workspace(work, choose_device(device))
-    if not workspace.is_prepared:
-        from training.data.prepared import prepare
-
-        if not (scans / "train").is_dir():
-            raise cochlearct.Refusal(f"There are no scans in {scans}; give the folder that holds train/ with --scans.")
-        prepare(scans, work / "prepared")
-    return workspace
+    return Workspace(work, choose_device(device), scans)
 
 
 @app.command()
-def prepare(work: Work = WORK, scans: Scans = SCANS) -> None:
-    """Turn the scans into arrays. The other commands do this when they have to."""
-    _workspace(work, scans)
+def prepare(
+    cases: Annotated[Path | None, typer.Argument(help="A CSV of your own scans; without it, the public ones.")] = None,
+    work: Work = WORK,
+    scans: Path = SCANS,
+) -> None:
+    """Turn scans into arrays. The other commands do this for the public scans when they have to."""
+    if cases is None:
+        _workspace(work, scans).split("train")
+        return
+    from training.own.preparing import prepare_cases
+
+    typer.echo(prepare_cases(cases, work / "own"))
 
 
 @app.command()
 def train(
     recipe: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A .toml file; see training/recipes.")],
-    output: Output,
+    output: Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The model file to write.")],
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", help="Change a setting, as in locator.network.width=16.")
+    ] = None,
     work: Work = WORK,
     scans: Path = SCANS,
     device: Device = "auto",
 ) -> None:
     """Train a recipe, or carry on where it stopped, and write its model file."""
+    from training import methods, processes
+    from training.recipe import read_recipe
+
+    workspace = _workspace(work, scans, device)
     output.parent.mkdir(parents=True, exist_ok=True)
-    _workspace(work, scans, device).train(read_recipe(recipe), output)
+    torch.backends.cudnn.deterministic = True
+    with processes.joined(workspace.device):
+        methods.train(workspace, read_recipe(recipe, changes or ()), output)
 
 
 @app.command()
@@ -104,6 +115,30 @@ def evaluate(
     for stage in stages or Stage:
         for text in import_module(f"training.evaluation.{stage}").evaluate(setting):
             typer.echo(text)
+
+
+@app.command()
+def tables(
+    output: Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="The folder for tables and plots.")],
+    locator: ModelFiles = None,
+    restorer: ModelFiles = None,
+    own: Annotated[bool, typer.Option("--own", help="Measure on your own scans instead of the public ones.")] = False,
+    split: Split = Split.check,
+    volumes: Annotated[int, typer.Option(min=1, help="How many crops the locators see.")] = 400,
+    ears: Annotated[int, typer.Option(min=1, help="How many implants to simulate, without --own.")] = 60,
+    size: Annotated[int, typer.Option(min=56, max=96, help="Their size in voxels, a multiple of 8.")] = 96,
+    work: Work = WORK,
+    scans: Path = SCANS,
+    device: Device = "auto",
+) -> None:
+    """Write the papers' tables and plots, comparing the models given."""
+    from training.evaluation.paper_tables import write_tables
+
+    if size % 8:
+        raise cochlearct.Refusal(f"The size {size} is not a multiple of 8; choose one that is.")
+    models = {"locators": locator or [], "restorers": restorer or []}
+    cases = {"own": own, "split": split.value, "volumes": volumes, "ears": ears, "size": size}
+    typer.echo(write_tables(_workspace(work, scans, device), output, **models, **cases))  # type: ignore[arg-type]
 
 
 @app.command()

@@ -1,40 +1,28 @@
-"""A working folder, and the recipes that turn its prepared data into model files."""
+"""A working folder: the prepared public scans, a clinic's own, simulated pairs and checkpoints."""
 
 from __future__ import annotations
 
-import tomllib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import torch
-from torch import nn
 
-from cochlearct.locating.pipeline import LOCATOR
-from cochlearct.networks.model_file import save_model
-from cochlearct.restoring.pipeline import RESTORER
-from training.data.prepared import Prepared
-from training.locator.close_up import CloseUpSamples
-from training.locator.survey import SurveySamples
-from training.locator.train import train_pass
+from cochlearct.errors import Refusal
+from training import processes
+from training.data.prepared import Prepared, prepare
+from training.own.cohort import Cohort
 from training.restorer.pool import Pair, fill_pool, load_pool
-from training.restorer.train import train_detector, train_generator
-from training.scores import locator_scores, restorer_scores
-
-RECIPES = Path(__file__).parent / "recipes"
-
-
-def read_recipe(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """Holds `prepared/`, `pool-<seed>/` and `checkpoints/<recipe's name>/`. Every step carries on where it stopped."""
+    """Holds `prepared/`, `own/`, `pool-<seed>/` and `checkpoints/<recipe's name>/`, each made on first use."""
 
     folder: Path
     device: torch.device
+    scans: Path = Path("../shared/data")
+    """The public scans."""
 
     @property
     def is_prepared(self) -> bool:
@@ -45,48 +33,21 @@ class Workspace:
         return self.split("train")
 
     def split(self, name: str) -> Prepared:
+        if not self.is_prepared and not (self.scans / "train").is_dir():
+            raise Refusal(
+                f"There are no public scans in {self.scans}; give the folder that holds train/ with --scans, "
+                "or use your own alone (real_share = 1 in a recipe, --own for tables)."
+            )
+        if processes.rank() == 0 and not self.is_prepared:
+            prepare(self.scans, self.folder / "prepared")
+        processes.wait_for_all()
         return Prepared(self.folder / "prepared", name)
 
-    def pool(self, recipe: dict[str, Any]) -> list[Pair]:
-        count, seed = recipe["pool"]["count"], recipe["pool"]["seed"]
-        fill_pool(self.data, self.folder / f"pool-{seed}", count=count, seed=seed, device=self.device)
-        return load_pool(self.folder / f"pool-{seed}", count)
+    def own(self, split: str) -> Cohort:
+        return Cohort(self.folder / "own", split)
 
-    def checkpoint(self, recipe: dict[str, Any], network: str) -> Path:
-        return self.folder / "checkpoints" / recipe["name"] / f"{network}.pt"
-
-    def train(self, recipe: dict[str, Any], output: Path) -> None:
-        """Train every network of a recipe, score the model on the validation subjects, and write its file."""
-        kind, train, score = {
-            LOCATOR.name: (LOCATOR, self._locator, locator_scores),
-            RESTORER.name: (RESTORER, self._restorer, restorer_scores),
-        }[recipe["kind"]]
-        networks, validation = train(recipe), self.split("validation")
-        description = {
-            "name": recipe["name"],
-            "architecture": {name: recipe[name]["network"] for name in networks},
-            "preprocessing": kind.preprocessing,
-            "data": recipe["data"],
-            "recipe": recipe,
-        }
-        save_model(output, kind, networks, description)
-        if validation.hosts:
-            save_model(output, kind, networks, description | {"scores": {"validation": score(validation, output)}})
-
-    def _locator(self, recipe: dict[str, Any]) -> dict[str, nn.Module]:
-        far, near = recipe["survey"], recipe["close_up"]
-        wide = SurveySamples(self.data.heads, far["network"]["spacing_mm"])
-        survey = train_pass(far, wide.batch, self.checkpoint(recipe, "survey"), self.device)
-        close = CloseUpSamples(self.data, self.pool(recipe), survey, near["network"]["spacing_mm"])
-        return {
-            "survey": survey,
-            "close_up": train_pass(near, close.batch, self.checkpoint(recipe, "close_up"), self.device),
-        }
-
-    def _restorer(self, recipe: dict[str, Any]) -> dict[str, nn.Module]:
-        pairs = self.pool(recipe)
-        trainers = {"detector": train_detector, "generator": train_generator}
-        return {
-            name: train(recipe[name], pairs, self.checkpoint(recipe, name), self.device)
-            for name, train in trainers.items()
-        }
+    def pool(self, *, count: int, seed: int, size: int | None = None, split: str = "train") -> list[Pair]:
+        folder = self.folder / (f"pool-{seed}-{size}-{split}" if size else f"pool-{seed}")
+        data = self.data if split == "train" else self.split(split)
+        fill_pool(data, folder, count=count, seed=seed, size=size, device=self.device)
+        return load_pool(folder, count)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,10 +33,17 @@ class Head:
     """(side, landmark, 3); NaN where unlabelled."""
     in_view: tuple[str, ...]
     field: Grid
+    scanner: str = ""
+    """Empty for the public scans, on which implants and cone-beam shading may be painted."""
+    implanted: tuple[str, ...] = ()
 
     @property
     def is_whole(self) -> bool:
         return bool(np.isfinite(self.landmarks).all())
+
+    @property
+    def has_whole_ear(self) -> bool:
+        return bool(np.isfinite(self.landmarks).all((1, 2)).any())
 
     @property
     def is_small(self) -> bool:
@@ -55,32 +63,42 @@ def read_labels(path: Path) -> tuple[str, np.ndarray, tuple[str, ...]]:
 
 def prepare_heads(source: Path, target: Path) -> None:
     for path in sorted(source.glob("*.json")):
-        scan = cochlearct.read(path.with_suffix(".nrrd"))
-        subject, landmarks, in_view = read_labels(path)
-        body = np.argwhere(scan.array[::2, ::4, ::4] > -300)[:, ::-1] * (4, 4, 2)
-        corners = scan.crop(body @ scan.affine[:3, :3].T + scan.affine[:3, 3], 6).grid.corners
-        shape = np.ceil(np.ptp(corners, axis=0) / _COARSE_MM).astype(int) + 2
-        grid = Grid.around(corners.mean(0), tuple(shape[::-1]), _COARSE_MM)
-        coarse = (resample_hu(scan, grid) / 8).round().short().numpy() * 8
-        ears = {
-            side: scan.crop(points[COCHLEA], _EAR_REACH_MM)
-            for side, points in zip(SIDES, landmarks)
-            if np.isfinite(points[COCHLEA]).all()
-        }
-        labels = {"subject": subject, "landmarks": landmarks, "in_view": in_view}
-        field = {"shape": scan.array.shape, "matrix": scan.affine}
-        store.save(target / f"{path.stem}.npz", {"coarse": Volume(coarse, grid.affine), **ears, **labels, **field})
+        save_head(target / f"{path.stem}.npz", cochlearct.read(path.with_suffix(".nrrd")), *read_labels(path))
+
+
+def save_head(
+    path: Path, scan: Volume, subject: str, landmarks: np.ndarray, in_view: tuple[str, ...], **facts: Any
+) -> None:
+    """`scan` is in HU, and `facts` are `Head`'s optional fields."""
+    body = np.argwhere(scan.array[::2, ::4, ::4] > -300)[:, ::-1] * (4, 4, 2)
+    corners = scan.crop(body @ scan.affine[:3, :3].T + scan.affine[:3, 3], 6).grid.corners
+    shape = np.ceil(np.ptp(corners, axis=0) / _COARSE_MM).astype(int) + 2
+    grid = Grid.around(corners.mean(0), tuple(shape[::-1]), _COARSE_MM)
+    coarse = (resample_hu(scan, grid) / 8).round().short().numpy() * 8
+    ears = {
+        side: scan.crop(points[COCHLEA], _EAR_REACH_MM)
+        for side, points in zip(SIDES, landmarks)
+        if np.isfinite(points[COCHLEA]).all()
+    }
+    labels = {"subject": subject, "landmarks": landmarks, "in_view": in_view, **facts}
+    field = {"shape": scan.array.shape, "matrix": scan.affine}
+    store.save(path, {"coarse": Volume(coarse, grid.affine), **ears, **labels, **field})
 
 
 def load_heads(folder: Path) -> list[Head]:
-    heads = []
-    for path in sorted(folder.glob("*.npz")):
-        item = store.load(path)
-        ears = {side: item[side] for side in SIDES if side in item}
-        field = Grid(tuple(item["shape"]), item["matrix"])
-        heads.append(
-            Head(
-                path.stem, str(item["subject"]), item["coarse"], ears, item["landmarks"], tuple(item["in_view"]), field
-            )
-        )
-    return heads
+    return [load_head(path) for path in sorted(folder.glob("*.npz"))]
+
+
+def load_head(path: Path) -> Head:
+    item = store.load(path)
+    return Head(
+        name=path.stem,
+        subject=str(item["subject"]),
+        coarse=item["coarse"],
+        ears={side: item[side] for side in SIDES if side in item},
+        landmarks=item["landmarks"],
+        in_view=tuple(item["in_view"]),
+        field=Grid(tuple(item["shape"]), item["matrix"]),
+        scanner=str(item.get("scanner", "")),
+        implanted=tuple(map(str, item.get("implanted", ()))),
+    )

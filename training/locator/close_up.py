@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
+from cochlearct.atlas import atlas_landmarks
 from cochlearct.filters import blur
 from cochlearct.geometry import affine, transform
 from cochlearct.intensity import AIR_HU, GreyScale
@@ -18,6 +19,7 @@ from training.atlas import cochlear_pose, mean_landmarks
 from training.data.prepared import Host, Prepared
 from training.locator import augment
 from training.locator.survey import Sample, head_weights, labelled
+from training.own.cohort import Cohort, usual_pose
 from training.randomness import Rng, Warp, chance, direction, rotation
 from training.restorer.pool import Pair
 
@@ -25,10 +27,16 @@ _NO_LANDMARKS, _NO_EAR = np.full((1, 7, 3), np.nan), np.full(1, np.nan)
 
 
 class CloseUpSamples:
-    def __init__(self, data: Prepared, pairs: list[Pair], surveyor: HeadLocNet, spacing_mm: float) -> None:
+    def __init__(self, data: Prepared | Cohort, pairs: list[Pair], surveyor: HeadLocNet, spacing_mm: float) -> None:
         self.grid, self.hosts, self.heads = Grid.around(np.zeros(3), CLOSE_UP_SHAPE, spacing_mm), data.hosts, data.heads
-        self.reference, self.pairs = mean_landmarks(data), [pair for pair in pairs if len(pair.contacts)]
-        self.in_frame = transform(np.linalg.inv(cochlear_pose(data, self.reference)), self.reference)
+        self.pairs = [pair for pair in pairs if len(pair.contacts)]
+        if isinstance(data, Cohort):
+            self.reference = atlas_landmarks()["right"]
+            pose = usual_pose("right", self.reference)
+        else:  # these are what the atlas is made from
+            self.reference = mean_landmarks(data)
+            pose = cochlear_pose(data, self.reference)
+        self.in_frame = transform(np.linalg.inv(pose), self.reference)
         by_head = dict(zip(self.heads, head_weights(self.heads)))
         self.weights = np.array([by_head[host.head] / len(host.head.ears) for host in self.hosts])
         self.images = [self._smooth(host.head.ears[host.side]) for host in self.hosts]
@@ -113,7 +121,7 @@ class CloseUpSamples:
             )
         elif flaw == "mri":
             hu = augment.as_mri(rng, hu)
-        elif chance(rng, 0.45):
+        elif host.side not in host.head.implanted and chance(rng, 0.45):
             hu = self._implant(rng, hu, host, warp, placed)
         elif chance(rng, 0.1):
             hu = self._disease(rng, hu, placed[COCHLEA])
@@ -126,7 +134,7 @@ class CloseUpSamples:
 
     def _implant(self, rng: Rng, hu: torch.Tensor, host: Host, warp: Warp, placed: np.ndarray) -> torch.Tensor:
         """Add what the simulator's implant added to some other ear, or else a painted one with its surgery."""
-        if chance(rng, 0.35):
+        if not self.pairs or chance(rng, 0.35):
             return augment.paint_implant(rng, hu, self.grid, placed).clamp(max=3000)
         pair = self.pairs[rng.integers(len(self.pairs))]
         added = blur(tensor(np.minimum(pair.post.array, 3000) - pair.pre.array), 0.8)

@@ -35,7 +35,7 @@ def labelled(hu: torch.Tensor, landmarks: np.ndarray, depth_mm: np.ndarray) -> S
 
 def head_weights(heads: list[Head]) -> np.ndarray:
     """Whole heads are few, but only they show all seven landmarks; scans of one subject share its weight."""
-    kinds = ["whole" if head.is_whole else "part" if head.is_small else "other" for head in heads]
+    kinds = ["whole" if head.has_whole_ear else "part" if head.is_small else "other" for head in heads]
     weights = np.array([1 / sum(other.subject == head.subject for other in heads) for head in heads])
     for kind, share in {"whole": 0.58, "part": 0.32, "other": 0.1}.items():
         chosen = np.array(kinds) == kind

@@ -34,13 +34,20 @@ def adversarial(logits: torch.Tensor, *, real: bool) -> torch.Tensor:
     return F.softplus(-logits if real else logits).mean()
 
 
+def critic_loss(on_real: torch.Tensor, on_fake: torch.Tensor) -> torch.Tensor:
+    """Equation 1 for the discriminator, halved as in pix2pix."""
+    return (adversarial(on_real, real=True) + adversarial(on_fake, real=False)) / 2
+
+
 def box_weights(inside: torch.Tensor, box_voxels: int, patch_voxels: int) -> torch.Tensor:
     """(N_in + N_out) / N_in in the box around the cochlea, and 1 outside it."""
     return torch.where(inside, patch_voxels / box_voxels, 1.0)
 
 
-def weighted_l1(truth: torch.Tensor, candidate: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    return (weights * (truth - candidate).abs()).mean() / _UNIT_HU
+def weighted_l1(
+    truth: torch.Tensor, candidate: torch.Tensor, weights: torch.Tensor, unit: float = _UNIT_HU
+) -> torch.Tensor:
+    return (weights * (truth - candidate).abs()).mean() / unit
 
 
 def weighted_dissimilarity(truth: torch.Tensor, candidate: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:

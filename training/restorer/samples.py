@@ -24,7 +24,7 @@ class Crop(NamedTuple):
     from_duct_mm: torch.Tensor
     """Each voxel's distance from the line through the middle of the duct."""
     from_array_mm: torch.Tensor
-    """The distance from each of the detector's cells to the nearest contact."""
+    """The distance from each of the detector's cells to the nearest contact; NaN for a real implant."""
 
 
 def _distance_mm(grid: Grid, points: np.ndarray) -> torch.Tensor:
@@ -41,7 +41,7 @@ def crop(rng: Rng, pair: Pair, size: int, spread: float, repainted: float) -> Cr
     low = np.clip(wanted, 0, grid.shape[0] - size).astype(int)
     window = tuple(slice(start, start + size) for start in low[::-1])
     post, pre = tensor(pair.post.array[window]), tensor(pair.pre.array[window])
-    if repainted and len(pair.contacts) and chance(rng, repainted):
+    if repainted and np.isfinite(pair.contacts).any() and chance(rng, repainted):
         post = repaint(rng, post, pre, grid.index(pair.contacts) - low)
     (gain, air_gain), offset = np.exp(rng.normal(0, (0.11, 0.03))).tolist(), rng.normal(0, 20)
     # Air is read off the scan itself, so it is nearly right whatever happens to bone.

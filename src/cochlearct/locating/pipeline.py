@@ -12,11 +12,12 @@ from cochlearct import DATA
 from cochlearct.atlas import Atlas, atlas_landmarks
 from cochlearct.errors import Refusal
 from cochlearct.geometry import fit_rigid
-from cochlearct.intensity import grey_scale
+from cochlearct.intensity import GreyScale, grey_scale
 from cochlearct.landmarks import CONTENTS, LANDMARKS, SIDES
+from cochlearct.locating import paper_method
 from cochlearct.locating.network import HeadLocNet
-from cochlearct.locating.result import Ear, Location
-from cochlearct.locating.search import Sighting
+from cochlearct.locating.paper_networks import PaperHeadLocNet, SliceClassifier
+from cochlearct.locating.result import Answer, Ear, FoundEar, Location
 from cochlearct.locating.sighting import sight_ears
 from cochlearct.networks.devices import choose_device, run_on
 from cochlearct.networks.model_file import Model, ModelKind, load_model
@@ -24,11 +25,15 @@ from cochlearct.progress import Progress, part, silent
 from cochlearct.reading import Scan, read_with_notes
 from cochlearct.volume import Volume
 
+_SHIPPED = DATA / "headlocnet.npz"
+PAPER_LOCATOR = ModelKind("HeadLocNet", (("locator", PaperHeadLocNet),), _SHIPPED, "0 to 99.9% stretched, whole")
+SLICE_LOCATOR = ModelKind("HeadLocNet", (("locator", SliceClassifier),), _SHIPPED, "0 to 99.9% stretched, by slice")
 LOCATOR = ModelKind(
     "HeadLocNet",
     (("survey", HeadLocNet), ("close_up", HeadLocNet)),
-    DATA / "headlocnet.npz",
+    _SHIPPED,
     "air-and-tissue HU, -1000 to 3000",
+    variants=(PAPER_LOCATOR, SLICE_LOCATOR),
 )
 
 _UNSEEN_LOGIT = -7.0
@@ -55,37 +60,51 @@ def locate(
     volume, read_notes = read_with_notes(scan, progress=part(progress, 0, 0.4))
     scale = grey_scale(volume.array)
 
-    def work(on: torch.device) -> tuple[Model, dict[str, Sighting]]:
+    def work(on: torch.device) -> tuple[Model, Answer]:
         locator = load_model(LOCATOR, model, on)
-        return locator, sight_ears(locator, volume, scale, part(progress, 0.4, 1))
+        return locator, find_ears(locator, volume, scale, part(progress, 0.4, 1))
 
-    (locator, sightings), used, device_notes = run_on(device, work)
-    left, right = (float(expit(sightings[side].logit if side in sightings else _UNSEEN_LOGIT)) for side in SIDES)
-    probabilities = dict(zip(CONTENTS, np.outer([1 - right, right], [1 - left, left]).ravel().tolist()))
-    present = {side: sighting for side, sighting in sightings.items() if sighting.logit > 0}
+    (locator, answer), used, device_notes = run_on(device, work)
     reference = atlas.landmarks if atlas else atlas_landmarks()
     progress(1, "Located")
     return Location(
-        content=CONTENTS[("left" in present) + 2 * ("right" in present)],
-        probabilities=probabilities,
-        ears={side: _ear(side, sighting, volume, reference) for side, sighting in present.items()},
+        content=CONTENTS[("left" in answer.ears) + 2 * ("right" in answer.ears)],
+        probabilities=answer.probabilities,
+        ears={side: _ear(side, found, volume, reference) for side, found in answer.ears.items()},
         model=locator.name,
         device=used,
-        notes=read_notes + device_notes,
-        heat_maps={side: seen.heat for side, seen in present.items() if heat_maps and seen.heat},
+        notes=read_notes + answer.notes + device_notes,
+        heat_maps={side: found.heat for side, found in answer.ears.items() if heat_maps and found.heat},
     )
 
 
-def _ear(side: str, sighting: Sighting, scan: Volume, reference: dict[str, np.ndarray]) -> Ear:
+def find_ears(locator: Model, scan: Volume, scale: GreyScale, progress: Progress = silent) -> Answer:
+    if "locator" in locator.networks:
+        return paper_method.ask(locator.networks["locator"], scan, scale)
+    sightings = sight_ears(locator, scan, scale, progress)
+    left, right = (float(expit(sightings[side].logit if side in sightings else _UNSEEN_LOGIT)) for side in SIDES)
+    return Answer(
+        ears={
+            side: FoundEar(dict(zip(LANDMARKS, seen.landmarks)), float(expit(seen.logit)), seen.heat)
+            for side, seen in sightings.items()
+            if seen.logit > 0
+        },
+        probabilities=dict(zip(CONTENTS, np.outer([1 - right, right], [1 - left, left]).ravel().tolist())),
+        notes=tuple(dict.fromkeys(seen.note for seen in sightings.values() if seen.note)),
+    )
+
+
+def _ear(side: str, found: FoundEar, scan: Volume, reference: dict[str, np.ndarray]) -> Ear:
     if side not in reference:
         raise Refusal(f"The atlas has no landmarks for the {side} ear; add them, or use the shipped atlas.")
-    to_atlas, residual_mm = fit_rigid(sighting.landmarks, reference[side])
-    outside = scan.grid.depth_mm(sighting.landmarks) < 0
+    landmarks = {name: point for name, point in found.landmarks.items() if name not in found.unseen}
+    wanted = reference[side][[LANDMARKS.index(name) for name in landmarks]]
+    to_atlas, residual_mm = fit_rigid(list(landmarks.values()), wanted) if len(landmarks) >= 3 else (None, None)
     return Ear(
         side=side,
-        landmarks=dict(zip(LANDMARKS, sighting.landmarks)),
-        extrapolated=tuple(name for name, beyond in zip(LANDMARKS, outside) if beyond),
-        confidence=float(expit(sighting.logit)),
+        landmarks=landmarks,
+        extrapolated=tuple(name for name, point in landmarks.items() if scan.grid.depth_mm(point) < 0),
+        confidence=found.confidence,
         to_atlas=to_atlas,
         residual_mm=residual_mm,
     )

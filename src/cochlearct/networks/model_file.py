@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -31,6 +32,8 @@ class ModelKind:
     shipped: Path
     preprocessing: str
     """Names what the library does to a scan for these networks; a file trained on anything else is refused."""
+    variants: tuple[ModelKind, ...] = ()
+    """Other networks that do the same job, told apart by their preprocessing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,18 +61,31 @@ def save_model(path: Path, kind: ModelKind, networks: Mapping[str, nn.Module], d
 def load_model(kind: ModelKind, path: str | Path | None, device: torch.device) -> Model:
     """The model at `path`, or else the shipped one, ready to run. A file that has not changed is read once."""
     file = Path(path or kind.shipped)
-    try:
+    with _readable(file):
         return _load(kind, file.resolve(), file.stat().st_mtime_ns, device)
+
+
+@contextmanager
+def _readable(file: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise Refusal(f"The model file {file.name!r} cannot be read ({error.strerror}); check its path.") from error
 
 
 @lru_cache(maxsize=4)
 def _load(kind: ModelKind, path: Path, _version: int, device: torch.device) -> Model:
+    model = read_model(kind, path)
+    networks = {name: for_device(fold_norms(network.eval()), device) for name, network in model.networks.items()}
+    return Model(model.description, networks)
+
+
+def read_model(kind: ModelKind, path: Path) -> Model:
+    """The networks as they were saved, to be trained further."""
     try:
-        with np.load(path) as file:
+        with _readable(path), np.load(path) as file:
             description = json.loads(str(file[_DESCRIPTION]))
-            _check(kind, path, description)
+            kind = _variant(kind, path, description)
             networks = {name: build(**description["architecture"][name]) for name, build in kind.networks}
             for name, network in networks.items():
                 network.load_state_dict({key: torch.from_numpy(file[f"{name}.{key}"]) for key in network.state_dict()})
@@ -81,15 +97,17 @@ def _load(kind: ModelKind, path: Path, _version: int, device: torch.device) -> M
         ) from error
     if not all(values.isfinite().all() for network in networks.values() for values in network.state_dict().values()):
         raise Refusal(f"The model {path.name!r} has weights that are not numbers; train it again.")
-    return Model(description, {name: for_device(fold_norms(net.eval()), device) for name, net in networks.items()})
+    return Model(description, networks)
 
 
-def _check(kind: ModelKind, path: Path, description: Mapping[str, Any]) -> None:
+def _variant(kind: ModelKind, path: Path, description: Mapping[str, Any]) -> ModelKind:
     if description["format"] > FORMAT:
         raise Refusal(
             f"The model {path.name!r} has format {description['format']}, newer than this CochlearCT; upgrade it."
         )
     if description["kind"] != kind.name:
         raise Refusal(f"{path.name!r} is a {description['kind']} model; give a {kind.name} model here.")
-    if description["preprocessing"] != kind.preprocessing:
-        raise Refusal(f"The model {path.name!r} needs a preprocessing that this CochlearCT lacks; upgrade it.")
+    for variant in (kind, *kind.variants):
+        if description["preprocessing"] == variant.preprocessing:
+            return variant
+    raise Refusal(f"The model {path.name!r} needs a preprocessing that this CochlearCT lacks; upgrade it.")

@@ -14,21 +14,26 @@ from cochlearct.errors import Refusal
 from cochlearct.intensity import AIR_HU, GreyScale, grey_scale
 from cochlearct.landmarks import COCHLEA, LANDMARKS, SIDES
 from cochlearct.locating.pipeline import locate
+from cochlearct.locating.result import Location
 from cochlearct.networks.devices import choose_device, mixed_precision, run_on
 from cochlearct.networks.model_file import Model, ModelKind, load_model
 from cochlearct.progress import Progress, part, silent
 from cochlearct.reading import Scan, read_with_notes
 from cochlearct.resampling import positions
 from cochlearct.restoring.networks import Detector, Generator, implant_logit
+from cochlearct.restoring.paper_generator import PaperGenerator
 from cochlearct.restoring.patch import cut_patch, patch_grid
 from cochlearct.restoring.result import Restoration, RestoredEar
 from cochlearct.volume import Grid, Volume
 
+_SHIPPED = DATA / "cochlearmar.npz"
+PAPER_RESTORER = ModelKind("CochlearMAR", (("generator", PaperGenerator),), _SHIPPED, "0.1 to 99.9% stretched, 0.4 mm")
 RESTORER = ModelKind(
     "CochlearMAR",
     (("generator", Generator), ("detector", Detector)),
-    DATA / "cochlearmar.npz",
+    _SHIPPED,
     "air-and-tissue HU, -1000 to 30000, 0.4 mm",
+    variants=(PAPER_RESTORER,),
 )
 
 COARSEST_MM = 2.05
@@ -61,7 +66,7 @@ def restore(
     location = None
     if cochleae is None:
         location = locate(volume, device=device, model=locator_model, progress=part(progress, 0.3, 0.6))
-        centres = {side: ear.landmarks[LANDMARKS[COCHLEA]] for side, ear in location.ears.items()}
+        centres = {side: _located_centre(location, side) for side in location.ears}
         device, notes = "cpu" if location.device == "cpu" else device, notes + location.notes
     else:
         centres = {side: _checked_centre(volume, side, point) for side, point in cochleae.items()}
@@ -77,6 +82,15 @@ def restore(
     (restorer, ears), used, device_notes = run_on(device, work)
     progress(1, "Restored")
     return Restoration(location, ears, restorer.name, used, notes + device_notes)
+
+
+def _located_centre(location: Location, side: str) -> np.ndarray:
+    if LANDMARKS[COCHLEA] not in location.ears[side].landmarks:
+        raise Refusal(
+            f"The locator {location.model!r} does not say where the {side} cochlea is; "
+            "use the shipped locator, or give the cochlea's centre."
+        )
+    return location.ears[side].landmarks[LANDMARKS[COCHLEA]]
 
 
 def _checked_centre(scan: Volume, side: str, point: ArrayLike) -> np.ndarray:
@@ -97,7 +111,8 @@ def _restore_ear(
         return RestoredEar(side, centre, None, None, reason)
     grid = patch_grid(scan.grid, centre)
     post = cut_patch(scan, grid, scale)[None].to(device)
-    logit = _look_for_array(restorer.networks["detector"], post, grid, scan.grid)
+    with_detector = restorer if "detector" in restorer.networks else load_model(RESTORER, None, device)
+    logit = _look_for_array(with_detector.networks["detector"], post, grid, scan.grid)
     if scan.grid.depth_mm(centre) < COCHLEA_RADIUS_MM / 2:
         reason = "The edge of the scan cuts this cochlea; reconstruct a field that holds all of it."
         return RestoredEar(side, centre, logit > _ARRAY_LOGIT or None, None, reason)
@@ -108,9 +123,15 @@ def _restore_ear(
         return RestoredEar(
             side, centre, False, None, "This ear holds no cochlear implant, so there is nothing to restore."
         )
-    with mixed_precision(device):
-        hu = restorer.networks["generator"](post)[0].clamp(min=AIR_HU).cpu().numpy()
+    hu = synthesise(restorer.networks["generator"], post[0])
     return RestoredEar(side, centre, True, _within_field(hu, grid, scan.grid, scale), None)
+
+
+def synthesise(generator: Generator | PaperGenerator, post: torch.Tensor) -> np.ndarray:
+    """The Pre-CT of one 0.4 mm patch, both in HU."""
+    with mixed_precision(post.device):
+        hu = generator.restore(post) if isinstance(generator, PaperGenerator) else generator(post[None])[0]
+    return hu.clamp(min=AIR_HU).cpu().numpy()
 
 
 def _look_for_array(detector: Detector, post: torch.Tensor, grid: Grid, field: Grid) -> float:

@@ -1,0 +1,1 @@
+"""A clinic's own scans, from a case list to heads and registered pairs."""
