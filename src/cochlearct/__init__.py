@@ -1,4 +1,4 @@
-"""Find the inner ears in a head CT and remove a cochlear implant's metal artifact.
+"""Find the inner ears in a head CT, remove a cochlear implant's metal artifact, and place its contacts.
 
 Example:
     >>> import cochlearct
@@ -17,13 +17,26 @@ from cochlearct.errors import Refusal
 if TYPE_CHECKING:
     from cochlearct.anatomy.pipeline import analyze
     from cochlearct.anatomy.result import Points
+    from cochlearct.cohorts.pipeline import batch
     from cochlearct.locating.pipeline import locate
     from cochlearct.reading import read
     from cochlearct.restoring.pipeline import restore
     from cochlearct.volume import Volume
+    from cochlearct.writing.export import export_dicom
 
 __version__ = "0.1.0"
-__all__ = ["SAMPLE_SCAN", "Points", "Refusal", "Volume", "analyze", "locate", "read", "restore"]
+__all__ = [
+    "SAMPLE_SCAN",
+    "Points",
+    "Refusal",
+    "Volume",
+    "analyze",
+    "batch",
+    "export_dicom",
+    "locate",
+    "read",
+    "restore",
+]
 
 DATA = Path(__file__).parent / "data"
 SAMPLE_SCAN = DATA / "sample.nrrd"
@@ -36,6 +49,8 @@ _HOMES = {
     "restore": "restoring.pipeline",
     "analyze": "anatomy.pipeline",
     "Points": "anatomy.result",
+    "batch": "cohorts.pipeline",
+    "export_dicom": "writing.export",
 }
 
 

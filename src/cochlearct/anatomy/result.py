@@ -16,6 +16,7 @@ from cochlearct.volume import Volume
 
 POINT_NAMES = ("round_window", "base", "apex")
 INFERRED = "The boundary between the scalae is inferred from the shape model; CT does not show it."
+SOURCES = {"scan": "the scan", "synthetic_pre_ct": "the synthetic Pre-CT", "pre_ct": "the real Pre-CT"}
 COLOURS = {"scala_tympani": (0.9, 0.1, 0.1), "scala_vestibuli": (0.15, 0.35, 0.95), "modiolus": (0.1, 0.75, 0.2)}
 """As in Wang et al. 2019."""
 
@@ -88,7 +89,7 @@ class AnalysedEar:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Every ear of a scan, restored where implanted, with its anatomy."""
+    """Every ear of a scan, restored where implanted, with its anatomy and electrodes."""
 
     restoration: Restoration
     ears: dict[str, AnalysedEar]

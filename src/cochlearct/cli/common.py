@@ -35,6 +35,25 @@ PointsOption = Annotated[
 GeneratorOption = Annotated[
     Optional[Path], typer.Option(metavar="FILE", help="A generator instead of the shipped one.")
 ]
+ContactModelOption = Annotated[
+    Optional[Path], typer.Option(metavar="FILE", help="A contact finder instead of the shipped one.")
+]
+CatalogueOption = Annotated[
+    Optional[Path], typer.Option(metavar="FILE", help="A JSON file of arrays to add to the catalogue.")
+]
+ArrayOption = Annotated[
+    Optional[str], typer.Option(metavar="NAME", help="This ear's array or implant, such as FLEX28 or CI622.")
+]
+TableOption = Annotated[
+    Optional[Path],
+    typer.Option(metavar="FILE", help="This ear's current frequency table: a CSV of contact, low, high."),
+]
+DisabledOption = Annotated[
+    Optional[list[str]], typer.Option(metavar="LIST", help="This ear's contacts that are off, such as 1,2,10-12.")
+]
+ContactsOption = Annotated[
+    Optional[Path], typer.Option(metavar="FILE", help="A .mrk.json of corrected contacts, tip first, or of the entry.")
+]
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The commands that take one scan."""
 
 # No postponed annotations here: Typer evaluates them, and Python 3.9 cannot evaluate `X | None`.
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +11,20 @@ import typer
 
 import cochlearct
 from cochlearct.cli.common import (
+    ArrayOption,
+    CatalogueOption,
+    ContactModelOption,
+    ContactsOption,
     Device,
     DeviceOption,
+    DisabledOption,
     FolderOption,
     GeneratorOption,
     LocatorOption,
     PointsOption,
     ScanArgument,
     SeriesOption,
+    TableOption,
     refusals,
     showing_progress,
 )
@@ -54,6 +60,18 @@ def restore(
 def analyze(
     scan: ScanArgument,
     output: FolderOption,
+    label: Annotated[
+        str, typer.Option("--label", "--case", metavar="TEXT", help="The case label for every page of the report.")
+    ] = "",
+    left_array: ArrayOption = None,
+    right_array: ArrayOption = None,
+    left_table: TableOption = None,
+    right_table: TableOption = None,
+    left_disabled: DisabledOption = None,
+    right_disabled: DisabledOption = None,
+    left_contacts: ContactsOption = None,
+    right_contacts: ContactsOption = None,
+    catalogue: CatalogueOption = None,
     pre: Annotated[
         Optional[Path], typer.Option(metavar="SCAN", help="The same patient's CT from before the implant.")
     ] = None,
@@ -65,20 +83,40 @@ def analyze(
     device: DeviceOption = Device.auto,
     model: GeneratorOption = None,
     locator_model: LocatorOption = None,
+    contact_model: ContactModelOption = None,
     series: SeriesOption = None,
 ) -> None:
-    """Locate and restore, then segment and measure each cochlea."""
-    from cochlearct.reading.points import read_points
+    """Locate and restore, measure each cochlea and its contacts, and write report.html."""
+    from cochlearct.electrodes.catalogue import load_catalogue
+    from cochlearct.electrodes.given import by_side
+    from cochlearct.reading.frequency_table import parse_numbers, read_table
+    from cochlearct.reading.points import read_contacts, read_points
+    from cochlearct.report.label import checked_label
     from cochlearct.writing import check_inputs
 
-    files = {side: file for side, file in (("left", left_points), ("right", right_points)) if file}
     with refusals():
-        if hold_points and not files:
+        if hold_points and not (left_points or right_points):
             raise Refusal("--hold-points needs points to hold; give --left-points or --right-points.")
-        check_inputs(output.expanduser(), [file.expanduser() for file in files.values()])
-        points = {side: read_points(file, hold=hold_points) for side, file in files.items()}
-    options = {"device": device.value, "model": model, "locator_model": locator_model}
-    _run("analyze", scan, output, series, pre=pre, points=points, **options)
+        files = (left_points, right_points, left_table, right_table, left_contacts, right_contacts, catalogue)
+        check_inputs(output.expanduser(), [file.expanduser() for file in files if file])
+        points = _each_side(lambda file: read_points(file, hold=hold_points), left_points, right_points)
+        corrected = _each_side(read_contacts, left_contacts, right_contacts)
+        implants: dict[str, Any] = {
+            "catalogue": load_catalogue(catalogue),
+            "arrays": _each_side(str, left_array, right_array),
+            "tables": _each_side(read_table, left_table, right_table),
+            "disabled": _each_side(lambda lists: parse_numbers(",".join(lists)), left_disabled, right_disabled),
+            "contacts": {side: contacts for side, (contacts, _) in corrected.items()},
+            "entries": {side: entry for side, (_, entry) in corrected.items()},
+        }
+        by_side(**implants)  # refuse a mistake before the scan is read
+        label = checked_label(label)
+    options = {"device": device.value, "model": model, "locator_model": locator_model, "contact_model": contact_model}
+    _run("analyze", scan, output, series, label, pre=pre, points=points, **implants, **options)
+
+
+def _each_side(read: Callable[[Any], Any], left: Any, right: Any) -> dict[str, Any]:
+    return {side: read(value) for side, value in (("left", left), ("right", right)) if value}
 
 
 def sample(
@@ -102,9 +140,9 @@ def sample(
     typer.echo(f"Wrote the sample scan to {output}")
 
 
-def _run(stage: str, scan: Path, folder: Path, series: Optional[str], **options: Any) -> None:
+def _run(stage: str, scan: Path, folder: Path, series: Optional[str], label: str = "", **options: Any) -> None:
     from cochlearct.reading import read_with_notes
-    from cochlearct.writing import check_folder, save
+    from cochlearct.writing import check_folder, names, save
     from cochlearct.writing.summary import summary
 
     scan, folder = scan.expanduser(), folder.expanduser()
@@ -115,8 +153,9 @@ def _run(stage: str, scan: Path, folder: Path, series: Optional[str], **options:
             progress(_READING_SHARE, "Loading PyTorch")
             result = getattr(cochlearct, stage)(volume, **options, progress=part(progress, _READING_SHARE, 1))
         result = replace(result, notes=(*notes, *result.notes))
-        path = save(result, folder)
-    typer.echo("\n".join([*summary(result), f"Wrote {path}"]))
+        path = save(result, folder, label=label)
+    report = f" and {path.with_name(names.REPORT)}" if stage == "analyze" else ""
+    typer.echo("\n".join([*summary(result), f"Wrote {path}{report}"]))
 
 
 @contextmanager

@@ -15,6 +15,7 @@ import numpy as np
 from cochlearct import DATA
 from cochlearct.electrodes.devices import ElectrodeArray, Maker, Source
 from cochlearct.errors import Refusal
+from cochlearct.reading.text import read_text
 
 CATALOGUE_FILE = DATA / "arrays.json"
 MOST_CONTACTS = 64
@@ -62,11 +63,15 @@ class Catalogue:
 
 def load_catalogue(extra: str | PathLike[str] | None = None) -> Catalogue:
     """The shipped arrays, and those of the file `extra`, which replace any of the same name."""
-    from cochlearct.reading.text import read_text
+    return _shipped() if extra is None else parse_catalogue(read_catalogue_text(extra))
 
-    if extra is None:
-        return _shipped()
-    text = read_text(extra, "catalogue", _MOST_BYTES)
+
+def read_catalogue_text(path: str | PathLike[str]) -> str:
+    return read_text(path, "catalogue", _MOST_BYTES)
+
+
+def parse_catalogue(text: str) -> Catalogue:
+    """The shipped arrays, extended by a user's JSON."""
     try:
         return _extended(_shipped(), json.loads(text))
     except Refusal:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-
 _SMOOTHED_BELOW_MM = 1.2
 
 

@@ -57,6 +57,10 @@ class ElectrodeArray:
     """By the name of the figure."""
 
     @property
+    def verified(self) -> bool:
+        return bool(self.sources) and all(source.verified for source in self.sources.values())
+
+    @property
     def pitch_mm(self) -> float:
         return self.active_mm / (self.contacts - 1)
 

@@ -53,30 +53,25 @@ class Duct:
         return np.where((wall > 0) & (end > 0), np.hypot(wall, end), np.maximum(wall, end))
 
     def lateral_wall(self, angle_deg: np.ndarray, inset_mm: float = 0.0) -> np.ndarray:
-        """At the level of the middle of the scala tympani."""
-        sections = self.sections(angle_deg)
-        return _cartesian(angle_deg, sections[..., 0].max((-1, -2)) - inset_mm, sections[..., 0, :, 1].mean(-1))
+        return self._line(angle_deg, self.sections(angle_deg)[..., 0].max((-1, -2)) - inset_mm)
 
     def inner_wall(self, angle_deg: np.ndarray, inset_mm: float = 0.0) -> np.ndarray:
-        """Where the partition between the scalae meets it."""
-        sections = self.sections(angle_deg)
-        radius = sections[..., 0].min((-1, -2))
-        level = (sections[..., 0, :, 1].mean(-1) + sections[..., 1, :, 1].mean(-1)) / 2
-        return _cartesian(angle_deg, np.maximum(radius - inset_mm, radius / 2), level)
+        radius = self.sections(angle_deg)[..., 0].min((-1, -2))
+        return self._line(angle_deg, np.maximum(radius - inset_mm, radius / 2))
 
     def middle(self, angle_deg: np.ndarray) -> np.ndarray:
-        """Of the scala tympani."""
-        return _cartesian(angle_deg, *np.moveaxis(self.sections(angle_deg)[..., 0, :, :].mean(-2), -1, 0))
+        return self._line(angle_deg, self.sections(angle_deg)[..., 0, :, 0].mean(-1))
 
     def ganglion(self, angle_deg: np.ndarray) -> np.ndarray:
         return self.inner_wall(angle_deg, _GANGLION_INSET_MM)
+
+    def _line(self, angle_deg: np.ndarray, radius: np.ndarray) -> np.ndarray:
+        """At the level of the middle of the scala tympani."""
+        angle, z = np.radians(angle_deg), self.sections(angle_deg)[..., 0, :, 1].mean(-1)
+        return np.stack([radius * np.cos(angle), radius * np.sin(angle), z], -1)
 
 
 def polar(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The azimuth, from -180 to 180 degrees, and the distance from the axis beside the height."""
     x, y, z = np.moveaxis(points, -1, 0)
     return np.degrees(np.arctan2(y, x)), np.stack([np.hypot(x, y), z], -1)
-
-
-def _cartesian(angle_deg: np.ndarray, radius: np.ndarray, z: np.ndarray) -> np.ndarray:
-    return np.stack([radius * np.cos(np.radians(angle_deg)), radius * np.sin(np.radians(angle_deg)), z], -1)

@@ -13,7 +13,7 @@ AT_ENTRY_MM = 0.25
 """A contact counts as outside once it is this far out: the fitted round window is no surer than that."""
 _WINDOW_RADIUS_MM = 1.3
 _LEAST_SLOPE = 0.25  # of an array that leaves through the wall, rather than running beside it
-_FARTHEST_AIM_MM = 3.5
+_FARTHEST_AIM_MM, _CLEAR_MISS_MM = 1.8, 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,4 +89,4 @@ def _aim(duct: Duct, points: np.ndarray, along_mm: np.ndarray) -> np.ndarray | N
     outside = duct.gap_mm(line, polar(line)[0]) > 0
     point = line[outside.argmax()]
     misses_mm = np.linalg.norm(np.cross(duct.window - points[-1], heading))
-    return point if outside.any() and misses_mm > 1.6 and _kind(duct, point) == "cochleostomy" else None
+    return point if outside.any() and misses_mm > _CLEAR_MISS_MM and _kind(duct, point) == "cochleostomy" else None

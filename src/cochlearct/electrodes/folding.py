@@ -11,6 +11,7 @@ from cochlearct.electrodes.course import bends, length_along
 FEWEST_CONTACTS = 6
 """To judge an array's shape from."""
 _LIMB_MM = 6.0
+_WIDEST_DUCT_MM = 2.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ def fold_by_shape(positions: np.ndarray) -> Fold | None:
         is_foremost = (angle[1:].max() - angle[turn]) * radius_mm[turn:].mean() < 0.3
         back_mm = (angle[turn] - angle[0]) * radius_mm[: turn + 1]
         # A tip that passes the centre on its other side seems to fall back farther than it could have gone.
-        if is_foremost and back_mm.mean() < 1.25 * along_mm[turn] and back_mm.min() > _least_back_mm(positions, 0.6):
+        is_possible = back_mm.mean() < 1.25 * along_mm[turn]
+        beside_limb = np.linalg.norm(positions[turn:] - positions[0], axis=1).min() < _WIDEST_DUCT_MM
+        if is_foremost and is_possible and beside_limb and back_mm.min() > _least_back_mm(positions, 0.6):
             folds.append(Fold(turn, float(back_mm.min())))
     return max(folds, key=lambda fold: fold.back_mm, default=None)
 
@@ -56,7 +59,7 @@ def is_doubled(positions: np.ndarray) -> bool:
 
 def _least_back_mm(positions: np.ndarray, noise_mm: float) -> float:
     """Widely spaced contacts can straddle a hairpin: the tip then gains far less than a step, without falling back."""
-    return min(noise_mm, 0.4 + noise_mm - 0.5 * float(np.median(np.diff(length_along(positions)))))
+    return min(noise_mm, noise_mm + 0.4 - 0.5 * float(np.median(np.diff(length_along(positions)))))
 
 
 def _around_limb(points: np.ndarray, turn: int) -> tuple[np.ndarray, np.ndarray]:

@@ -129,7 +129,7 @@ def _placed(electrodes: Electrodes, duct: Duct, placement: Placement) -> Electro
         wrapping_factor=_wrapping_factor(duct, placement),
         entry=transform(duct.frame, placement.entry.point),
         entry_kind=placement.entry.kind,
-        curves=distance_curves(duct, duct.local(electrodes.positions)),
+        curves=distance_curves(duct, duct.local(electrodes.positions), angle_deg),
     )
 
 

@@ -71,6 +71,10 @@ class Contact:
     switch_off: str | None = None
     """Why to consider switching it off: see `HEURISTIC`."""
 
+    @property
+    def marks(self) -> list[str]:
+        return [name for name in ("folded", "disabled", "edited") if getattr(self, name)]
+
 
 @dataclass(frozen=True, eq=False)
 class Identity:
@@ -99,6 +103,8 @@ class Curves:
     """Of sites along the spiral ganglion, rising."""
     distance_mm: np.ndarray
     """From each contact to each site, shaped (contacts, sites)."""
+    own_turn: np.ndarray
+    """In the same shape: whether the site lies in the contact's own turn, rather than behind bone in another."""
 
 
 @dataclass(frozen=True, eq=False)

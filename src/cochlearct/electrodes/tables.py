@@ -54,17 +54,17 @@ def _row(contact: Contact) -> dict[str, Cell]:
     values = {**vars(contact), "switch_off_heuristic": contact.switch_off}
     for name, band in (("current", contact.current_band), ("place", contact.place_band)):
         values[f"{name}_low_hz"], values[f"{name}_high_hz"] = band or (None, None)
-    return {column.key: _rounded(values[column.key], column.decimals) for column in COLUMNS}
+    return {column.key: rounded(values[column.key], column.decimals) for column in COLUMNS}
 
 
-def _rounded(value: Cell, decimals: int | None) -> Cell:
+def rounded(value: Cell, decimals: int | None) -> Cell:
     if value is None or decimals is None:
         return value
     return round(float(value), decimals or None) + 0  # without a sign on zero
 
 
 def contacts_csv(electrodes: Electrodes) -> str:
-    """A row for each contact, with the side and every finding's status. Withheld contacts leave one row that says so."""
+    """A row for each contact, with the side and each finding's status. If they are withheld, one row says so."""
     shared = {name: finding.status for name, finding in electrodes.findings.items()}
     shared["withheld"] = electrodes.withheld or ""
     axes = ("l_mm", "p_mm", "s_mm")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from cochlearct.electrodes.result import Electrodes
+from cochlearct.electrodes.result import FINDINGS, NOT_ASSESSED, PRESENT, Electrodes
 
 _ENTRIES = {
     "round_window": "the round window",
@@ -53,3 +53,15 @@ def describe_insertion(electrodes: Electrodes) -> str:
 
 def describe_entry(electrodes: Electrodes) -> str:
     return _ENTRIES.get(electrodes.entry_kind or "", "")
+
+
+def headline(electrodes: Electrodes | None) -> str:
+    """The findings in one line. Only five absent ones read as normal."""
+    if electrodes is None:
+        return "No cochlear implant was found."
+    named = {
+        status: ", ".join(FINDINGS[name].lower() for name in electrodes.having(status))
+        for status in (PRESENT, NOT_ASSESSED)
+    }
+    sentences = [f"{status.capitalize()}: {titles}." for status, titles in named.items() if titles]
+    return " ".join(sentences) or "All five findings are absent."

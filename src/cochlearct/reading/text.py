@@ -9,6 +9,10 @@ from cochlearct.errors import Refusal
 
 
 def read_text(path: str | PathLike[str], what: str, most_bytes: int) -> str:
+    return read_bytes(path, what, most_bytes).decode("utf-8-sig", errors="replace")
+
+
+def read_bytes(path: str | PathLike[str], what: str, most_bytes: int) -> bytes:
     """`what` names the file in a refusal, which never quotes the path."""
     try:
         with Path(path).expanduser().open("rb") as file:
@@ -19,4 +23,4 @@ def read_text(path: str | PathLike[str], what: str, most_bytes: int) -> str:
         raise Refusal(
             f"The {what} is over {most_bytes / 1e6:g} MB, too large to be one; check that it is the right file."
         )
-    return content.decode("utf-8-sig", errors="replace")
+    return content

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cochlearct.anatomy.result import Anatomy
+from cochlearct.anatomy.result import Analysis, Anatomy
 from cochlearct.electrodes.result import Electrodes, Prediction
 from cochlearct.volume import Volume
 
@@ -27,3 +27,21 @@ class ReportedEar:
     anatomy_withheld: str | None = None
     electrodes: Electrodes | None = None
     predictions: tuple[Prediction, ...] = ()
+
+
+def reported_ears(analysis: Analysis) -> list[ReportedEar]:
+    restored = analysis.restoration.ears
+    return [
+        ReportedEar(
+            side,
+            restored[side].centre,
+            restored[side].implanted,
+            ear.image,
+            restored[side].pre_ct,
+            ear.anatomy,
+            ear.withheld,
+            ear.electrodes,
+            ear.predictions,
+        )
+        for side, ear in analysis.ears.items()
+    ]

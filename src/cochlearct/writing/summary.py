@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from cochlearct.anatomy.result import INFERRED, AnalysedEar
+from cochlearct.anatomy.result import INFERRED, SOURCES, AnalysedEar
+from cochlearct.electrodes.result import ABSENT, FINDINGS, NOT_ASSESSED, PRESENT, Electrodes
+from cochlearct.electrodes.wording import describe_array, describe_insertion
 from cochlearct.landmarks import COCHLEA, LANDMARKS
 from cochlearct.locating.result import Ear
 from cochlearct.restoring.result import RestoredEar
 from cochlearct.writing import names
 from cochlearct.writing.document import Result, parts
 
-_SOURCES = {"scan": "the scan", "synthetic_pre_ct": "the synthetic Pre-CT", "pre_ct": "the real Pre-CT"}
 _FOUND = {
     "both": "Found both inner ears.",
     "left": "Found the left inner ear only.",
@@ -28,14 +29,20 @@ def summary(result: Result) -> list[str]:
             lines.append(f"  {_pre_ct(restored[side])}")
         if side in analysed:
             lines.append(f"  {_anatomy(analysed[side])}")
+            lines += [f"  {line}" for line in _electrodes(analysed[side].electrodes)]
     inferred = [INFERRED] if any(ear.anatomy for ear in analysed.values()) else []
     return lines + [f"Note: {note}" for note in (*inferred, *result.notes)]
 
 
 def _place(ear: Ear) -> str:
-    x, y, z = ear.landmarks[LANDMARKS[COCHLEA]]
+    if not ear.landmarks:
+        return "present; this locator gives no landmark."
+    name = LANDMARKS[COCHLEA] if LANDMARKS[COCHLEA] in ear.landmarks else next(iter(ear.landmarks))
+    x, y, z = ear.landmarks[name]
+    what = "cochlea" if name == LANDMARKS[COCHLEA] else name.replace("_", " ")
+    residual = "" if ear.residual_mm is None else f", {ear.residual_mm:.1f} mm atlas residual"
     outside = f"; outside the scan: {', '.join(ear.extrapolated)}" if ear.extrapolated else ""
-    return f"cochlea at ({x:.1f}, {y:.1f}, {z:.1f}) mm LPS, {ear.residual_mm:.1f} mm atlas residual{outside}."
+    return f"{what} at ({x:.1f}, {y:.1f}, {z:.1f}) mm LPS{residual}{outside}."
 
 
 def _pre_ct(ear: RestoredEar) -> str:
@@ -49,6 +56,17 @@ def _anatomy(ear: AnalysedEar) -> str:
         return f"No anatomy. {ear.withheld}"
     size = ear.anatomy.measures
     return (
-        f"Anatomy from {_SOURCES[ear.anatomy.source]}: A {size.a_mm:.1f} mm, B {size.b_mm:.1f} mm, "
+        f"Anatomy from {SOURCES[ear.anatomy.source]}: A {size.a_mm:.1f} mm, B {size.b_mm:.1f} mm, "
         f"duct {size.duct_length_mm:.0f} mm, fit score {ear.anatomy.score:.2f}."
     )
+
+
+def _electrodes(electrodes: Electrodes | None) -> list[str]:
+    if electrodes is None:
+        return []
+    lines = [describe_array(electrodes), describe_insertion(electrodes)]
+    lines += [f"FOUND: {FINDINGS[name]}. {electrodes.findings[name].reason}" for name in electrodes.having(PRESENT)]
+    for status in (NOT_ASSESSED, ABSENT):
+        if titles := [FINDINGS[name].lower() for name in electrodes.having(status)]:
+            lines.append(f"{status.capitalize()}: {', '.join(titles)}.")
+    return [line for line in (*lines, *electrodes.edits, *electrodes.notes) if line]

@@ -1,0 +1,32 @@
+"""What the report's figures share."""
+
+from __future__ import annotations
+
+import base64
+import io
+
+import matplotlib
+from matplotlib.figure import Figure
+
+_STYLE = {
+    "font.size": 8,
+    "svg.fonttype": "none",  # far quicker than drawing each letter
+    "svg.hashsalt": "cochlearct",  # the same scan gives the same bytes
+    "font.family": "sans-serif",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+def styled() -> matplotlib.rc_context:
+    """Matplotlib's own defaults, whatever the user's or the host application's are."""
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")}
+    return matplotlib.rc_context(defaults | _STYLE)
+
+
+def as_address(figure: Figure) -> str:
+    """For an image's `src`."""
+    content = io.BytesIO()
+    figure.savefig(content, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
