@@ -5,12 +5,14 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from cochlearct.electrodes.finding import curves
 from cochlearct.volume import Volume
 from training.data import store
 from training.data.prepared import Prepared
@@ -40,6 +42,13 @@ class Implant:
     marker_mm: float
     """From the last contact to the marker contact, or 0."""
     wired: bool
+
+    @cached_property
+    def fold_mm(self) -> float:
+        """From the tip to where the array turns back on itself, or 0 if it does not."""
+        tangents = curves.unit(np.gradient(self.path[: round(10 / PATH_STEP_MM)], axis=0))
+        agreement = (tangents[16:] * tangents[:-16]).sum(1)
+        return float(agreement.argmin() + 8) * PATH_STEP_MM if agreement.min() < -0.45 and len(self.offsets_mm) else 0.0
 
 
 def _implants(rng: Rng, data: Prepared, device: torch.device) -> Iterator[dict[str, Any]]:

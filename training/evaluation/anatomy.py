@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -18,20 +19,18 @@ from cochlearct.anatomy.model import load_shape_model
 from cochlearct.anatomy.shape import Cochlea
 from cochlearct.anatomy.view import View
 from cochlearct.filters import FWHM_PER_SIGMA, blur
-from cochlearct.geometry import affine
 from cochlearct.intensity import GreyScale
 from cochlearct.resampling import positions, regrid, tensor
 from cochlearct.volume import Grid, Volume
 from training.data.prepared import Prepared
 from training.data.specimens import Specimen
 from training.evaluation import baselines
-from training.evaluation.setting import Setting, out_of, table
-from training.randomness import Rng, rotation, white
-from training.simulation.cases import Case, simulate
+from training.evaluation.setting import Setting, out_of, rough_pose, table
+from training.randomness import white
+from training.simulation.cases import simulate
 from training.simulation.ears import MALFORMATIONS
-from training.simulation.scanners import KINDS
 
-_CASE_MM = 30.0
+_CASE_MM = 26.0
 _THICKNESSES_MM = (0.6, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0)
 
 
@@ -86,11 +85,6 @@ def _against_masks(setting: Setting, data: Prepared) -> str:
     return table("Against the published masks and landmarks", header, rows)
 
 
-def _start(rng: Rng, case: Case) -> np.ndarray:
-    """As far off as the atlas's usual pose is in a real head."""
-    return case.cochlea.frame @ affine(rotation(rng, 7), rng.normal(0, 0.6, 3))
-
-
 def _fit(image: Volume, field: Grid, start: np.ndarray) -> tuple[Fit, Fit, str | None]:
     """The posed mean, the fit, and why it would be withheld."""
     model = load_shape_model()
@@ -103,11 +97,10 @@ def _fit(image: Volume, field: Grid, start: np.ndarray) -> tuple[Fit, Fit, str |
 def _after_implantation(setting: Setting, data: Prepared) -> Iterator[str]:
     model, library = load_shape_model(), baselines.Library(load_shape_model(), Prepared(data.root, "train").labyrinths)
     errors, true_errors, sizes, kinds, kept = defaultdict(list), defaultdict(list), defaultdict(list), [], []
-    for number in range(setting.count(60)):
-        rng, kind = setting.rng(7, number), list(KINDS)[number % len(KINDS)]
-        case = simulate(rng, data, size_mm=_CASE_MM, kind=kind, seated=True)
-        (ear,), start, field = setting.restore(rng, case).ears.values(), _start(rng, case), case.post.grid
-        real = _fit(case.pre, field, _start(rng, case))[1].cochlea(model)
+    for number, case in enumerate(replace(setting, data=data).implants(60)):
+        rng, kind = setting.rng(7, number), case.scanner.kind
+        (ear,), start, field = setting.restore(rng, case).ears.values(), rough_pose(rng, case), case.post.grid
+        real = _fit(case.pre, field, rough_pose(rng, case))[1].cochlea(model)
         posed, fit, reason = _fit(ear.pre_ct or case.post, field, start)
         post = View(case.post, GreyScale(), start[:3, 3], field)
         results = {
@@ -170,7 +163,7 @@ def _abnormal(setting: Setting, data: Prepared) -> str:
             case = simulate(
                 rng, data, size_mm=_CASE_MM, seated=True, malformation=malformation, demineralised=not malformation
             )
-            (ear,), start = setting.restore(rng, case).ears.values(), _start(rng, case)
+            (ear,), start = setting.restore(rng, case).ears.values(), rough_pose(rng, case)
             before.append(_fit(case.pre, case.pre.grid, start)[2])
             after.append(_fit(ear.pre_ct or case.post, case.post.grid, start)[2])
         rows.append([condition.replace("_", " "), out_of(before), out_of(after)])
@@ -187,7 +180,7 @@ def _by_thickness(setting: Setting, data: Prepared) -> str:
             grid = Grid.around(rng.normal(0, 1, 3), (int(26 / thickness_mm), 52, 52), (0.5, 0.5, thickness_mm))
             hu = blur(tensor(case.pre.array), np.array([0.7, 0.7, thickness_mm]) / FWHM_PER_SIGMA / source.spacing_mm)
             noisy = regrid(hu, source, grid) + 30 * white(rng, grid.shape)
-            posed, fit, _ = _fit(Volume(torch.round(noisy).numpy(), grid.affine), grid, _start(rng, case))
+            posed, fit, _ = _fit(Volume(torch.round(noisy).numpy(), grid.affine), grid, rough_pose(rng, case))
             cochlea = fit.cochlea(model)
             a_error = abs(measure(cochlea).a_mm - measure(case.cochlea).a_mm)
             errors[thickness_mm].append(
@@ -205,6 +198,9 @@ def _by_thickness(setting: Setting, data: Prepared) -> str:
 
 
 def evaluate(setting: Setting) -> Iterator[str]:
+    if setting.independent:
+        yield from _after_implantation(setting, setting.data)
+        return
     data = unseen(setting)
     yield _against_masks(setting, data)
     yield from _after_implantation(setting, data)

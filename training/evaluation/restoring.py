@@ -14,7 +14,7 @@ from cochlearct.filters import blur
 from cochlearct.restoring.patch import SPACING_MM, cut_patch, patch_grid
 from cochlearct.similarity import mssim
 from cochlearct.volume import Volume
-from training.evaluation.setting import CASE_MM, Setting, out_of, table
+from training.evaluation.setting import Setting, out_of, table
 from training.simulation.cases import simulate
 from training.simulation.real_scans import implant_scan
 from training.simulation.scanners import KINDS
@@ -39,27 +39,24 @@ def _scores(post: Volume, pre: Volume, restored: Volume | None, centre: np.ndarr
 
 
 def evaluate(setting: Setting) -> Iterator[str]:
-    options = {"model": setting.restorer, "locator_model": setting.locator, "device": setting.device}
     scores: dict[str, list[np.ndarray]] = {kind: [] for kind in (*KINDS, _REAL)}
     detected, real_detected, alarms, real_alarms = [], [], [], []
-    for number in range(setting.count(100)):
-        rng, kind = setting.rng(3, number), list(KINDS)[number % len(KINDS)]
-        case = simulate(rng, setting.data, size_mm=CASE_MM, kind=kind, seated=True)
-        (ear,) = setting.restore(rng, case).ears.values()
+    for number, case in enumerate(setting.implants(100)):
+        (ear,) = setting.restore(setting.rng(10, number), case).ears.values()
         detected.append(ear.implanted)
-        scores[kind].append(_scores(case.post, case.pre, ear.pre_ct, case.cochlea.centre))
-    for number in range(setting.count(60)):
+        scores[case.scanner.kind].append(_scores(case.post, case.pre, ear.pre_ct, case.cochlea.centre))
+    for number in range(0 if setting.independent else setting.count(60)):
         rng = setting.rng(4, number)
         (ear,) = setting.restore(rng, simulate(rng, setting.data, size_mm=30, implanted=False)).ears.values()
         alarms.append(ear.implanted)
-    for number, head in enumerate(head for head in setting.data.heads if head.ears):
+    for number, head in enumerate(head for head in setting.data.heads if head.ears and not setting.independent):
         scan = setting.scan(head)
-        real_alarms += [ear.implanted for ear in cochlearct.restore(scan, **options).ears.values()]  # type: ignore[arg-type]
+        real_alarms += [ear.implanted for ear in cochlearct.restore(scan, **setting.models).ears.values()]
         for index, host in enumerate(host for host in setting.data.hosts if host.head is head):
             if head.field.depth_mm(head.cochlea(host.side)) < 4.5:
                 continue
             post, pre, _ = implant_scan(setting.rng(5, number, index), setting.data, host, scan)
-            found = cochlearct.restore(post, **options).ears.get(host.side)  # type: ignore[arg-type]
+            found = cochlearct.restore(post, **setting.models).ears.get(host.side)
             real_detected.append(found and found.implanted)
             scores[_REAL].append(_scores(post, pre, found.pre_ct if found else None, head.cochlea(host.side)))
 
@@ -102,5 +99,5 @@ def evaluate(setting: Setting) -> Iterator[str]:
         "simulated ears without one, most with other metal": alarms,
         "real ears without one": real_alarms,
     }
-    counts = [[name, *(each.count(call) for call in (True, None, False))] for name, each in calls.items()]
+    counts = [[name, *(each.count(call) for call in (True, None, False))] for name, each in calls.items() if each]
     yield table("Implant detection", ["", "called implanted", "withheld", "called not implanted"], counts)

@@ -6,10 +6,28 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from cochlearct import DATA
+from cochlearct.electrodes.finding import beads, judging, spacing, tracing
+from cochlearct.electrodes.finding.following import follow
+from cochlearct.electrodes.finding.networks import Reader, Tracer
 from cochlearct.electrodes.finding.result import Localisation
+from cochlearct.electrodes.finding.tube import Block, cut_block
 from cochlearct.intensity import GreyScale
+from cochlearct.networks.devices import run_on
+from cochlearct.networks.model_file import Model, ModelKind, load_model
+from cochlearct.restoring.pipeline import COCHLEA_RADIUS_MM
 from cochlearct.volume import Volume
+
+FINDER = ModelKind(
+    "Contacts",
+    (("tracer", Tracer), ("reader", Reader)),
+    DATA / "contacts.npz",
+    "air-and-tissue HU, -1000 to 30000, cochlear frame at 0.3 mm, tubes at 0.2 mm",
+)
+
+_COARSEST_MM = 1.65  # the networks have seen no thicker slices
 
 
 def find_contacts(
@@ -26,4 +44,44 @@ def find_contacts(
 
     `known` and `named` are arrays, each as the distances along it from the tip contact to every contact.
     """
-    return Localisation(np.zeros((0, 3)), "There is no model for finding contacts yet.", "none")
+
+    def work(on: torch.device) -> Localisation:
+        finder = load_model(FINDER, model, on)
+        resolution_mm = scan.resolution_mm(pose[:3, 3], COCHLEA_RADIUS_MM)
+        if resolution_mm > _COARSEST_MM:
+            reason = f"The slices here are {resolution_mm:.1f} mm apart, too coarse for contacts; use 1.5 mm or finer."
+            return Localisation(np.zeros((0, 3)), reason, finder.name)
+        found = search(finder, cut_block(scan, scale, pose[:3, 3]), pose, known, named)
+        if found is None or (withheld := judging.doubt(found, scan.grid)):
+            return Localisation(np.zeros((0, 3)), withheld if found else judging.NO_ARRAY, finder.name)
+        return Localisation(
+            found.positions,
+            None,
+            finder.name,
+            count_sure=found.count_probability >= judging.SURE_COUNT,
+            contradicts_named=named is not None and not found.layout.is_named,
+            error_mm=found.error_mm,
+        )
+
+    return run_on(device, work)[0]
+
+
+def search(
+    finder: Model, block: Block, pose: np.ndarray, known: Sequence[np.ndarray], named: np.ndarray | None = None
+) -> judging.Candidate | None:
+    """The best reading of the image, however doubtful."""
+    votes, expected = tracing.vote(finder.networks["tracer"], block, pose), spacing.Expected(known, named)
+    candidates: list[judging.Candidate] = []
+
+    def settled_by(courses: Sequence[tracing.Course]) -> bool:
+        for course in courses:
+            if followed := follow(finder.networks["reader"], block, course, expected):
+                candidates.append(judging.candidate(followed, votes))
+                candidates.sort(key=lambda each: -each.merit)
+            if candidates and candidates[0].is_clear:
+                return True
+        return False
+
+    if not settled_by(tracing.courses(votes)) and candidates:
+        settled_by(beads.strings(votes, candidates[0].positions, candidates[0].lead))
+    return candidates[0] if candidates else None
