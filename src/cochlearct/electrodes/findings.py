@@ -87,7 +87,7 @@ def _extracochlear(placement: Placement, labels: Sequence[str]) -> Finding:
         reason = f"{listed(labels, outside)} {verb} outside the cochlea ({len(outside)} of {len(labels)})."
         return Finding(PRESENT, reason, outside)
     depth_mm = placement.depth_mm[-1]
-    where = f"{depth_mm:.1f} mm inside" if depth_mm > 0.5 else "at the entry, too close to be sure of"
+    where = f"{depth_mm:.1f} mm inside" if depth_mm > 0.5 else "at the entry, and not clearly outside"
     return Finding(ABSENT, f"The most basal contact, {labels[-1]}, is {where}.")
 
 

@@ -26,8 +26,6 @@ def render_report(
         loader=FileSystemLoader(DATA),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "signed": _signed, "hz": _hz}
     environment.globals |= {"result": result, "wording": wording, "INFERRED": INFERRED, "SOURCES": SOURCES}

@@ -27,7 +27,7 @@ _MARKERS = {
     UNCERTAIN: ("Scala uncertain", "h", "#e4e4e4"),
     OUTSIDE: ("Outside", "D", "#ff9d5c"),
 }
-_LINES = "#7fe3d0"
+_LINES = "#00e5ff"
 _TAG = {"color": "white", "fontsize": 7, "bbox": {"facecolor": "black", "alpha": 0.55, "pad": 1.2, "linewidth": 0}}
 
 
@@ -68,7 +68,7 @@ def cochlear_view(ear: ReportedEar, scan: Volume | None, contacts: Sequence[Cont
         pixels = plane.values(scan, np.linspace(near, far, int(np.clip((far - near) / 0.35, 2, 20))))
     figure = Figure((4.3, 4.3))
     low, high = np.percentile(np.nan_to_num(pixels, nan=np.nanmin(pixels, initial=np.inf)), (2, 99.8))
-    axes = _picture(figure.add_axes((0, 0, 1, 1)), plane, np.sqrt((pixels - low).clip(0)), 0, 1.1 * (high - low) ** 0.5)
+    axes = _picture(figure.add_axes((0, 0, 1, 1)), plane, pixels, low, high + 0.3 * (high - low))
     if duct:
         _draw_duct(axes, plane, duct)
     _draw_contacts(axes, local, contacts, half_mm)
@@ -102,8 +102,8 @@ def _draw_duct(axes: Axes, plane: Plane, duct: Duct) -> None:
     axes.plot(*flat(duct.lateral_wall(np.arange(0, duct.angle_deg[-1], 5))).T, color=_LINES, linewidth=0.7)
     axes.plot(*flat(np.array([[0, 0, 0], duct.window])).T, color=_LINES, linewidth=0.6, linestyle=":", marker="+")
     quarters_deg = np.arange(0, 360, 90)
-    for angle_deg, at in zip(quarters_deg, flat(duct.lateral_wall(quarters_deg, -0.55))):
-        axes.text(*at, f"{angle_deg}°", color=_LINES, fontsize=7, ha="center", va="center")
+    for angle_deg, at in zip(quarters_deg, flat(duct.lateral_wall(quarters_deg, -0.65))):
+        axes.text(*at, f"{angle_deg}°", ha="center", va="center", **_TAG)
 
 
 def _draw_contacts(axes: Axes, local: np.ndarray, contacts: Sequence[Contact], half_mm: float) -> None:
