@@ -1,13 +1,16 @@
-"""Electrode arrays as the simulator builds them.
+"""The catalogue's arrays as the simulator builds them.
 
-These figures shape training data only. They are second-hand or recalled, and are not the makers' specifications.
+The figures added here shape training data only. They are recalled, and are not the makers' specifications.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from cochlearct.electrodes.catalogue import load_catalogue
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,23 @@ class ArrayDesign:
         return self.tip_mm + np.r_[0, np.cumsum(pitches / pitches.sum() * self.active_mm)]
 
 
+def _design(name: str, diameters_mm: tuple[float, float], **build: Any) -> ArrayDesign:
+    array = load_catalogue().find(name)
+    figures = {key: getattr(array, key) for key in ("contacts", "active_mm", "insert_mm", "tip_mm", "pitch_growth")}
+    return ArrayDesign(name, diameters_mm=diameters_mm, **figures | build)
+
+
 ARRAYS = (
-    ArrayDesign("Contour Advance", 22, 14.25, 19.2, 0.4, (0.5, 0.8), hug=0.9, pitch_growth=1.7),
-    ArrayDesign("Slim Modiolar", 22, 14.0, 18.4, 0.35, (0.38, 0.48), hug=1.0),
-    ArrayDesign("Slim Straight", 22, 19.1, 25.0, 0.35, (0.3, 0.6)),
-    ArrayDesign("Slim 20", 22, 19.1, 20.0, 0.35, (0.3, 0.6)),
-    ArrayDesign("FLEX20", 12, 15.4, 20.0, 1.2, (0.4, 0.8), contact_shape="pair"),
-    ArrayDesign("FLEX24", 12, 20.9, 24.0, 1.2, (0.4, 0.8), contact_shape="pair"),
-    ArrayDesign("FLEX26", 12, 20.9, 26.0, 1.2, (0.4, 0.8), contact_shape="pair"),
-    ArrayDesign("FLEX28", 12, 23.1, 28.0, 1.2, (0.45, 0.8), contact_shape="pair"),
-    ArrayDesign("FLEXSOFT", 12, 26.4, 31.5, 1.2, (0.45, 1.3), contact_shape="pair"),
-    ArrayDesign("FLEX34", 12, 28.6, 34.0, 1.2, (0.45, 1.3), contact_shape="pair"),
-    ArrayDesign("STANDARD", 12, 26.4, 31.5, 1.2, (0.5, 1.3), contact_shape="pair"),
-    ArrayDesign("HiFocus 1J", 16, 16.5, 23.0, 0.5, (0.4, 0.8), hug=0.15, contact_shape="pad", marker_mm=2.5),
-    ArrayDesign("Mid-Scala", 16, 14.6, 18.5, 0.5, (0.5, 0.7), hug=0.6, contact_shape="pad", marker_mm=3.0),
-    ArrayDesign("SlimJ", 16, 19.5, 23.0, 0.5, (0.38, 0.7), contact_shape="pad", marker_mm=3.0),
-    ArrayDesign("EVO", 20, 22.8, 25.0, 0.5, (0.4, 0.5), contact_shape="ring"),
-    ArrayDesign("Classic", 20, 22.8, 26.0, 0.5, (0.5, 1.07), contact_shape="ring"),
+    _design("Contour Advance", (0.5, 0.8), hug=0.9),
+    _design("Slim Modiolar", (0.38, 0.48), hug=1.0),
+    *(_design(name, (0.3, 0.6)) for name in ("Slim Straight", "Slim 20")),
+    *(_design(name, (0.4, 0.8), contact_shape="pair") for name in ("FLEX20", "FLEX24", "FLEX26")),
+    _design("FLEX28", (0.45, 0.8), contact_shape="pair"),
+    *(_design(name, (0.45, 1.3), contact_shape="pair") for name in ("FLEXSOFT", "FLEX34")),
+    _design("STANDARD", (0.5, 1.3), contact_shape="pair"),
+    _design("HiFocus 1J", (0.4, 0.8), hug=0.15, contact_shape="pad", marker_mm=2.5, insert_mm=23.0),
+    _design("Mid-Scala", (0.5, 0.7), hug=0.6, contact_shape="pad", marker_mm=3.0),
+    _design("SlimJ", (0.38, 0.7), contact_shape="pad", marker_mm=3.0),
+    _design("EVO", (0.4, 0.5), contact_shape="ring"),
+    _design("Classic", (0.5, 1.07), contact_shape="ring"),
 )
