@@ -8,8 +8,19 @@ import torch
 from torch import nn
 
 
+class _Conv3d(nn.Conv3d):
+    """Left to itself, torch gives one small volume to a convolution that is three times slower than oneDNN's."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if torch.is_grad_enabled() or not (
+            x.is_cpu and x.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+        ):
+            return super().forward(x)
+        return torch.mkldnn_convolution(x, self.weight, self.bias, self.padding, self.stride, self.dilation, 1)  # type: ignore[arg-type]
+
+
 def block(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv3d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    convolution = _Conv3d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
 
 
