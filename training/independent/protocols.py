@@ -8,7 +8,8 @@ import numpy as np
 
 from training.randomness import Rng, chance, log_uniform
 
-KINDS = ("sharp_ct", "routine_ct", "cone_beam", "heavy_bloom")
+_CONE_BEAM = ("cone_beam", "heavy_bloom")
+KINDS = ("sharp_ct", "routine_ct", *_CONE_BEAM)
 
 
 @dataclass(frozen=True)
@@ -48,40 +49,87 @@ class Protocol:
 
     @property
     def is_cone_beam(self) -> bool:
-        return self.kind in KINDS[2:]
+        return self.kind in _CONE_BEAM
 
 
-# Pixels, slices (None: as the pixels), cell, spot, windows with their cuts, views and noise.
+@dataclass(frozen=True)
+class _Preset:
+    """Sizes to choose from, then ranges."""
+
+    pixels_mm: tuple[float, ...]
+    slices_mm: tuple[float, ...] | None
+    """None for a cone-beam scanner, whose voxels are cubes."""
+    cell_mm: tuple[float, float]
+    spot_mm: tuple[float, float]
+    cuts: dict[str, tuple[float, float]]
+    noise_hu: tuple[float, float]
+    scatter: tuple[float, float]
+    views: int
+
+
 _PRESETS = {
-    "sharp_ct": ((0.25, 0.293, 0.33), (0.3, 0.4, 0.5, 0.625), (0.22, 0.28), (0.2, 0.35),
-                 {"RamLak": (0.65, 0.9), "SheppLogan": (0.7, 1), "Cosine": (0.9, 1)}, 221, (45, 180)),
-    "routine_ct": ((0.39, 0.43, 0.488, 0.55), (0.6, 0.75, 1.0, 1.25), (0.3, 0.38), (0.35, 0.6),
-                   {"SheppLogan": (0.55, 0.8), "Cosine": (0.65, 1), "Hamming": (0.75, 1)}, 181, (12, 60)),
-    "cone_beam": ((0.25, 0.3, 0.3, 0.4), None, (0.24, 0.3), (0.25, 0.45),
-                  {"SheppLogan": (0.7, 1), "Hamming": (0.8, 1), "Hann": (0.85, 1)}, 201, (40, 170)),
-    "heavy_bloom": ((0.4,), None, (0.34, 0.4), (0.45, 0.75), {"Hamming": (0.7, 1), "Hann": (0.75, 1)}, 151, (40, 170)),
-}  # fmt: skip
+    "sharp_ct": _Preset(
+        pixels_mm=(0.25, 0.293, 0.33),
+        slices_mm=(0.3, 0.4, 0.5, 0.625),
+        cell_mm=(0.22, 0.28),
+        spot_mm=(0.2, 0.35),
+        cuts={"RamLak": (0.65, 0.9), "SheppLogan": (0.7, 1), "Cosine": (0.9, 1)},
+        noise_hu=(45, 180),
+        scatter=(0.01, 0.1),
+        views=221,
+    ),
+    "routine_ct": _Preset(
+        pixels_mm=(0.39, 0.43, 0.488, 0.55),
+        slices_mm=(0.6, 0.75, 1.0, 1.25),
+        cell_mm=(0.3, 0.38),
+        spot_mm=(0.35, 0.6),
+        cuts={"SheppLogan": (0.55, 0.8), "Cosine": (0.65, 1), "Hamming": (0.75, 1)},
+        noise_hu=(12, 60),
+        scatter=(0.01, 0.1),
+        views=181,
+    ),
+    "cone_beam": _Preset(
+        pixels_mm=(0.25, 0.3, 0.3, 0.4),
+        slices_mm=None,
+        cell_mm=(0.24, 0.3),
+        spot_mm=(0.25, 0.45),
+        cuts={"SheppLogan": (0.7, 1), "Hamming": (0.8, 1), "Hann": (0.85, 1)},
+        noise_hu=(40, 170),
+        scatter=(0.2, 1.2),
+        views=201,
+    ),
+    "heavy_bloom": _Preset(
+        pixels_mm=(0.4,),
+        slices_mm=None,
+        cell_mm=(0.34, 0.4),
+        spot_mm=(0.45, 0.75),
+        cuts={"Hamming": (0.7, 1), "Hann": (0.75, 1)},
+        noise_hu=(40, 170),
+        scatter=(0.2, 0.6),
+        views=151,
+    ),
+}
 
 
 def random_protocol(rng: Rng, kind: str) -> Protocol:
-    pixels_mm, slices_mm, cell_mm, spot_mm, windows, views, noise_hu = _PRESETS[kind]
-    pixel_mm, window, cone_beam = float(rng.choice(pixels_mm)), str(rng.choice(list(windows))), slices_mm is None
+    preset, cone_beam = _PRESETS[kind], kind in _CONE_BEAM
+    pixel_mm, window = float(rng.choice(preset.pixels_mm)), str(rng.choice(list(preset.cuts)))
     own_scale = cone_beam and chance(rng, 0.35)
     return Protocol(
         kind=kind,
         pixel_mm=pixel_mm,
-        slice_mm=pixel_mm if slices_mm is None else float(rng.choice(slices_mm)),
-        cell_mm=rng.uniform(*cell_mm),
-        spot_mm=rng.uniform(*spot_mm),
+        slice_mm=float(rng.choice(preset.slices_mm)) if preset.slices_mm else pixel_mm,
+        cell_mm=rng.uniform(*preset.cell_mm),
+        spot_mm=rng.uniform(*preset.spot_mm),
         window=window,
-        cut=rng.uniform(*windows[window]),
-        views=views,
+        cut=rng.uniform(*preset.cuts[window]),
+        views=preset.views,
         kvp=float(rng.choice((85, 90, 100, 110, 120) if cone_beam else (100, 120, 120, 140))),
         aluminium_mm=rng.uniform(4, 9) if cone_beam else rng.uniform(7, 12),
         source_mm=rng.uniform(380, 550) if cone_beam else rng.uniform(535, 625),
         magnification=rng.uniform(1.3, 1.7) if cone_beam else rng.uniform(1.7, 1.85),
-        noise_hu=log_uniform(rng, *noise_hu),
-        scatter=log_uniform(rng, *{"cone_beam": (0.2, 1.2), "heavy_bloom": (0.2, 0.6)}.get(kind, (0.01, 0.1))),
+        noise_hu=log_uniform(rng, *preset.noise_hu),
+        scatter=log_uniform(rng, *preset.scatter),
         glare=rng.uniform(0.1, 0.3) if kind == "heavy_bloom" else rng.uniform(0.02, 0.1) * cone_beam,
         glare_mm=rng.uniform(1.8, 3.5),
         motion_mm=log_uniform(rng, 0.1, 0.6) if chance(rng, 0.4 if cone_beam else 0.12) else 0.0,
