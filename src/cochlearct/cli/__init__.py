@@ -6,6 +6,8 @@ import typer
 
 import cochlearct
 from cochlearct.cli import scans
+from cochlearct.cli.batch import batch
+from cochlearct.cli.export import export
 
 app = typer.Typer(
     help="Find the inner ears in a head CT and remove a cochlear implant's metal artifact.",
@@ -31,7 +33,7 @@ def _options(
     pass
 
 
-for _command in (scans.locate, scans.restore, scans.analyze, scans.sample):
+for _command in (scans.locate, scans.restore, scans.analyze, batch, export, scans.sample):
     app.command()(_command)
 
 

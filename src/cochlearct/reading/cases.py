@@ -68,8 +68,6 @@ class Case:
     """`train`, `validation` or `check`."""
     label: str | None
     """The `case` column: what the user wants this scan called in the outputs."""
-    others: dict[str, str] = field(repr=False, compare=False)
-    """The user's own columns, by their headings in lower case with only letters and digits."""
 
 
 def read_cases(path: str | os.PathLike[str], *, check: Callable[[Case], object] | None = None) -> list[Case]:
@@ -92,7 +90,7 @@ def read_cases(path: str | os.PathLike[str], *, check: Callable[[Case], object] 
         try:
             if any(cells[len(columns) :]):
                 raise Refusal("it has more cells than the header")
-            case = _case(number, {name: cell for name, cell in zip(columns, cells) if cell}, file.parent)
+            case = _case(number, {name: cell for name, cell in zip(columns, cells) if name and cell}, file.parent)
             if check:
                 check(case)
             cases.add(case)
@@ -106,7 +104,7 @@ def read_cases(path: str | os.PathLike[str], *, check: Callable[[Case], object] 
     return list(cases.by_row.values())
 
 
-def _columns(headings: list[str]) -> list[str]:
+def _columns(headings: list[str]) -> list[str | None]:
     """The user may add columns, but one that is nearly ours is refused, lest a typing slip drop a Pre-CT."""
     keys = [re.sub(r"[\W_]+", "", heading.casefold()) for heading in headings]
     columns = [_HEADINGS.get(key) for key in keys]
@@ -118,7 +116,7 @@ def _columns(headings: list[str]) -> list[str]:
             raise Refusal(f"Column {number} of the case list is nearly {absent[near[0]]}; name it so, or unlike it.")
     if missing := [name for name in _REQUIRED if name not in columns]:
         raise Refusal(f"The case list has no {' or '.join(missing)} column; name the columns in its first row.")
-    return [name or key for name, key in zip(columns, keys)]
+    return columns
 
 
 def _case(number: int, cells: Mapping[str, str], folder: Path) -> Case:
@@ -134,7 +132,7 @@ def _case(number: int, cells: Mapping[str, str], folder: Path) -> Case:
     for column in _REQUIRED:
         if column not in cells:
             raise Refusal(f"{column} is empty")
-    if any("\n" in cell for name, cell in cells.items() if name in COLUMNS):
+    if any("\n" in cell for cell in cells.values()):
         raise Refusal("a cell runs over several lines, as after an unclosed quote")
     split = cells.get("split", "").casefold()
     if split and split not in _SPLITS:
@@ -155,7 +153,6 @@ def _case(number: int, cells: Mapping[str, str], folder: Path) -> Case:
         scanner=cells.get("scanner"),
         split=_SPLITS.get(split),
         label=cells.get("case"),
-        others={name: cell for name, cell in cells.items() if name and name not in COLUMNS},
     )
     if (case.pre_ct, case.pre_series) == (case.post_ct, case.series):
         raise Refusal("pre_ct and post_ct are the same scan")

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from cochlearct.errors import Refusal
 from cochlearct.writing import names
-from cochlearct.writing.staging import flush, refusing_disk_errors, staging_in
+from cochlearct.writing.staging import check_writable, flush, refusing_disk_errors, staging_in
 from cochlearct.writing.volumes import is_marked_synthetic
 
 
@@ -21,9 +20,8 @@ def check_folder(folder: Path) -> None:
     from cochlearct.itk import file_name
 
     file_name(folder.absolute())
+    check_writable(folder)
     with refusing_disk_errors(folder):
-        nearest = next(each for each in (folder, *folder.absolute().parents) if each.is_symlink() or each.exists())
-        TemporaryFile(dir=nearest).close()
         for path in _results_in(folder):
             if not _is_ours(path):
                 raise Refusal(f"{path} was not written by CochlearCT and would be lost; choose another output folder.")

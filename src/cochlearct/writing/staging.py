@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from cochlearct.errors import Refusal
 
@@ -45,11 +46,17 @@ def flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def put(content: bytes, path: Path, staging: Path) -> None:
+def arrive(staged: Path, path: Path) -> None:
     """Replace one file in one step."""
-    (staging / path.name).write_bytes(content)
-    flush(staging / path.name)
-    (staging / path.name).replace(path)
+    flush(staged)
+    staged.replace(path)
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to. Creates nothing."""
+    with refusing_disk_errors(folder):
+        nearest = next(each for each in (folder, *folder.absolute().parents) if each.is_symlink() or each.exists())
+        TemporaryFile(dir=nearest).close()
 
 
 @contextmanager
