@@ -26,7 +26,7 @@ def identify(
     count, steps = len(positions), steps_mm(positions)
     if count < 2:
         return Identity(named, withheld="There are too few contacts to tell the array.")
-    misfits = {array: _misfit(steps, array) for array in arrays if array.contacts == count}
+    misfits = {array: _misfit(positions, steps, array) for array in arrays if array.contacts == count}
     best = min(misfits.values(), default=0.0)
     fitting = tuple(sorted((each for each in misfits if misfits[each] < min(1, best + 0.5)), key=misfits.__getitem__))
     pitch_mm = _pitch_mm(steps)
@@ -52,11 +52,12 @@ def _pitch_mm(steps: np.ndarray) -> float:
     return float(steps[usual].mean() if usual.any() else np.median(steps))
 
 
-def _misfit(steps: np.ndarray, array: ElectrodeArray) -> float:
+def _misfit(positions: np.ndarray, steps: np.ndarray, array: ElectrodeArray) -> float:
     """The error of the pitch, as a share of what is allowed. Spans of a few steps average the noise out."""
     stride = int(np.clip(_SPAN_MM // array.pitch_mm, 1, len(steps)))
-    along, expected = np.r_[0, steps.cumsum()], array.offsets_mm
-    ratio = np.median((along[stride:] - along[:-stride]) / (expected[stride:] - expected[:-stride]))
+    seen, expected = (each[stride:] - each[:-stride] for each in (np.r_[0, steps.cumsum()], array.offsets_mm))
+    straightness = np.linalg.norm(positions[stride:] - positions[:-stride], axis=1) / np.maximum(seen, 1e-9)
+    ratio = np.median((seen / expected)[straightness >= np.percentile(straightness, 35)])  # bends are measured short
     return float(abs(ratio - 1) * array.pitch_mm / (0.03 + 0.06 * array.pitch_mm))
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from cochlearct import DATA
 from cochlearct.anatomy.result import AnalysedEar
 from cochlearct.electrodes.catalogue import Catalogue
 from cochlearct.electrodes.finding import pipeline as finding
@@ -43,7 +42,7 @@ def with_electrodes(
         predictions = predict(cochlea, catalogue) if cochlea else ()
         return replace(ear, predictions=predictions, image=scan.crop(restored.centre, _PICTURED_MM))
     _check_near(given, restored)
-    found = _find_contacts(
+    found = finding.find_contacts(
         scan,
         scale,
         cochlea.frame if cochlea else rough_pose,
@@ -76,15 +75,6 @@ def with_electrodes(
         **options,
     )
     return replace(ear, electrodes=electrodes, image=scan.crop([restored.centre, *positions], _PICTURED_MM))
-
-
-def _find_contacts(*arguments: Any, **options: Any) -> finding.Localisation:
-    try:
-        return finding.find_contacts(*arguments, **options)
-    except Refusal:
-        if options["model"] or (DATA / "contacts.npz").exists():
-            raise
-        return finding.Localisation(np.zeros((0, 3)), "No model for finding contacts is installed.", "none")
 
 
 def _check_near(given: Given, ear: RestoredEar) -> None:

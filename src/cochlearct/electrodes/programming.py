@@ -25,7 +25,7 @@ def with_channels(contacts: Sequence[Contact], maker: Maker, table: Mapping[int,
     return [
         replace(
             contact,
-            default_hz=sum(default[n]) / 2 if default else None,
+            default_hz=_centre_hz(default[n]) if default else None,
             mismatch_semitones=_mismatch(contact, default.get(n)),
             current_band=current.get(n),
             current_mismatch_semitones=_mismatch(contact, current.get(n)),
@@ -60,8 +60,12 @@ def _bands(indices: Sequence[int], edges_hz: np.ndarray | None) -> dict[int, Ban
     return {} if edges_hz is None else dict(zip(indices, zip(edges_hz.tolist(), edges_hz[1:].tolist())))
 
 
+def _centre_hz(band: Band) -> float:
+    """As the makers' tables give it: the middle, rounded down."""
+    return float(sum(band) // 2)
+
+
 def _mismatch(contact: Contact, band: Band | None) -> float | None:
-    """Against the middle of the band, which is how the makers' tables give their centres."""
     if band is None or contact.frequency_hz is None:
         return None
-    return float(semitones(contact.frequency_hz, sum(band) / 2))
+    return float(semitones(contact.frequency_hz, _centre_hz(band)))

@@ -64,4 +64,5 @@ def headline(electrodes: Electrodes | None) -> str:
         for status in (PRESENT, NOT_ASSESSED)
     }
     sentences = [f"{status.capitalize()}: {titles}." for status, titles in named.items() if titles]
-    return " ".join(sentences) or "All five findings are absent."
+    contradicted = " The image does not match the named array." if electrodes.identity.contradiction else ""
+    return (" ".join(sentences) or "All five findings are absent.") + contradicted

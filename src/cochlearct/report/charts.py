@@ -39,7 +39,7 @@ def place_and_channel(contacts: Sequence[Contact]) -> Figure:
 
 def distance_against_frequency(contacts: Sequence[Contact], curves: Curves) -> Figure:
     figure = Figure((7.3, 2.9))
-    axes = figure.add_axes((0.065, 0.14, 0.925, 0.84))
+    axes = figure.add_axes((0.08, 0.14, 0.91, 0.84))
     axes.set_xscale("log")
     own_mm = np.where(curves.own_turn, curves.distance_mm, np.nan)
     drawn, lowest_hz = np.flatnonzero(curves.own_turn.any(1)), curves.frequency_hz[-1]

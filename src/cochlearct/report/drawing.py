@@ -12,7 +12,7 @@ _STYLE = {
     "font.size": 8,
     "svg.fonttype": "none",  # far quicker than drawing each letter
     "svg.hashsalt": "cochlearct",  # the same scan gives the same bytes
-    "font.family": "sans-serif",
+    "image.composite_image": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -29,4 +29,5 @@ def as_address(figure: Figure) -> str:
     """For an image's `src`."""
     content = io.BytesIO()
     figure.savefig(content, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
+    smooth = content.getvalue().replace(b"image-rendering:crisp-edges;image-rendering:pixelated", b"")
+    return "data:image/svg+xml;base64," + base64.b64encode(smooth).decode()

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from cochlearct.anatomy.result import COLOURS
@@ -27,6 +26,7 @@ _MARKERS = {
     UNCERTAIN: ("Scala uncertain", "h", "#e4e4e4"),
     OUTSIDE: ("Outside", "D", "#ff9d5c"),
 }
+_FILL = 0.985
 _LINES = "#00e5ff"
 _TAG = {"color": "white", "fontsize": 7, "bbox": {"facecolor": "black", "alpha": 0.55, "pad": 1.2, "linewidth": 0}}
 
@@ -38,16 +38,21 @@ def before_and_after(ear: ReportedEar, scan: Volume) -> Figure:
     if cochlea:
         planes = [slices.axial(cochlea.point("base")), slices.basal_turn(cochlea), slices.mid_modiolar(cochlea)]
     rows = {"As scanned": scan} | ({"Synthetic, not a scan": ear.pre_ct} if ear.pre_ct else {})
-    figure = Figure((2.4 * len(planes), 2.4 * len(rows)))
     pixels = [[plane.values(volume) for plane in planes] for volume in rows.values()]
     low, high = _window(pixels[-1], has_metal=not ear.pre_ct and ear.electrodes is not None)
+    figure, axes = _canvas(len(planes), len(rows), 2.4)
     for row, name in enumerate(rows):
         for column, plane in enumerate(planes):
-            box = np.array([column + 0.01, len(rows) - 0.99 - row, 0.98, 0.98]) / ([len(planes), len(rows)] * 2)
-            axes = _picture(figure.add_axes(tuple(box)), plane, pixels[row][column], low, high)
-            axes.text(0.025, 0.975, f"{plane.title}\n{name}", transform=axes.transAxes, va="top", **_TAG)
+            middle = np.array([2 * column, -2 * row])
+            _picture(axes, middle, plane, (pixels[row][column] - low) / (high - low))
+            axes.text(*middle + np.array([-0.94, 0.94]), f"{plane.title}\n{name}", va="top", **_TAG)
             for tube, colour in zip(cochlea.tubes if cochlea and row == len(rows) - 1 else (), COLOURS.values()):
-                axes.add_collection(LineCollection(list(slices.cuts(tube, plane)), colors=[colour], linewidths=0.6))
+                ends = (slices.cuts(tube, plane) / plane.half_mm).clip(-1, 1) * _FILL + middle
+                axes.plot(
+                    *np.pad(ends, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T,
+                    color=colour,
+                    linewidth=0.6,
+                )
     return figure
 
 
@@ -55,7 +60,6 @@ def cochlear_view(ear: ReportedEar, scan: Volume | None, contacts: Sequence[Cont
     """The brightest voxels along the line of sight, through the slab that holds the contacts."""
     cochlea, positions = ear.anatomy.cochlea if ear.anatomy else None, np.array([each.position for each in contacts])
     plane = slices.basal_turn(cochlea) if cochlea else slices.along_contacts(positions)
-    duct = Duct(cochlea) if cochlea else None
     shown = np.r_[positions, cochlea.surface] if cochlea else positions
     flat = plane.local(shown)[:, :2]
     x, y = (flat.min(0) + flat.max(0)) / 2
@@ -66,38 +70,53 @@ def cochlear_view(ear: ReportedEar, scan: Volume | None, contacts: Sequence[Cont
     if scan:
         near, far = local[:, 2].min() - 0.3, local[:, 2].max() + 0.3
         pixels = plane.values(scan, np.linspace(near, far, int(np.clip((far - near) / 0.35, 2, 20))))
-    figure = Figure((4.3, 4.3))
-    low, high = np.percentile(np.nan_to_num(pixels, nan=np.nanmin(pixels, initial=np.inf)), (2, 99.8))
-    axes = _picture(figure.add_axes((0, 0, 1, 1)), plane, pixels, low, high + 0.3 * (high - low))
-    if duct:
-        _draw_duct(axes, plane, duct)
-    _draw_contacts(axes, local, contacts, half_mm)
+    figure, axes = _canvas(1, 1, 4.3)
+    _picture(axes, np.zeros(2), plane, _compressed(pixels))
+    if cochlea:
+        _draw_duct(axes, plane, Duct(cochlea))
+    _draw_contacts(axes, local / half_mm * _FILL, contacts)
     return figure
+
+
+def _finite(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    values = np.concatenate([each[np.isfinite(each)] for each in pictures])
+    return values if values.size else np.zeros(1)
 
 
 def _window(pictures: Sequence[np.ndarray], *, has_metal: bool) -> tuple[float, float]:
     """A bone window from the pictures themselves, since cone-beam values are not HU."""
-    values = np.concatenate([each[np.isfinite(each)] for each in pictures])
-    low, high = np.percentile(values, (0.5, 95 if has_metal else 99)) if values.size else (0, 1)
-    return float(low), float(high + 0.25 * (high - low))
+    low, high = np.percentile(_finite(pictures), (0.5, 95 if has_metal else 99))
+    return float(low), float(high + 0.25 * (high - low) + 1e-6)
 
 
-def _picture(axes: Axes, plane: Plane, pixels: np.ndarray, low: float, high: float) -> Axes:
-    half = plane.half_mm
-    grey = np.nan_to_num((pixels - low) / max(high - low, 1e-6)).clip(0, 1)
-    axes.imshow(grey, "gray", vmin=0, vmax=1, origin="lower", extent=(-half, half, -half, half), interpolation="none")
+def _compressed(pixels: np.ndarray) -> np.ndarray:
+    """Bone dark grey and metal white, whether the scanner clipped the metal or left it ten times brighter."""
+    levels = np.percentile(_finite([pixels]), (1, 60, 99.8)) + np.arange(3) * 1e-6
+    return np.interp(pixels, levels, (0, 0.33, 0.95))
+
+
+def _canvas(columns: int, rows: int, inches: float) -> tuple[Figure, Axes]:
+    """One set of axes for all pictures, which is quicker than one each. A picture is 2 wide, the first about (0, 0)."""
+    figure = Figure((inches * columns, inches * rows))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-1, 2 * columns - 1), ylim=(1 - 2 * rows, 1), autoscale_on=False)
     axes.set_axis_off()
-    axes.set_autoscale_on(False)
-    axes.plot([0.92 * half - 2, 0.92 * half], [-0.94 * half] * 2, color="white", linewidth=1.5, solid_capstyle="butt")
-    axes.text(0.92 * half - 1, -0.89 * half, "2 mm", ha="center", **_TAG)
-    for edge, (x, y) in zip(plane.edges, ((0.04, 0.5), (0.96, 0.5), (0.75, 0.955), (0.5, 0.04))):
-        axes.text(x, y, edge, transform=axes.transAxes, ha="center", va="center", **_TAG)
-    return axes
+    return figure, axes
+
+
+def _picture(axes: Axes, middle: np.ndarray, plane: Plane, grey: np.ndarray) -> None:
+    (x, y), bar = middle, 2 * _FILL / plane.half_mm
+    extent = (x - _FILL, x + _FILL, y - _FILL, y + _FILL)
+    pixels = (255 * np.nan_to_num(grey).clip(0, 1)).astype(np.uint8)[..., None].repeat(3, -1)
+    axes.imshow(pixels, origin="lower", extent=extent, interpolation="none")
+    axes.plot([x + 0.9 - bar, x + 0.9], [y - 0.93] * 2, color="white", linewidth=1.5, solid_capstyle="butt")
+    axes.text(x + 0.9 - bar / 2, y - 0.88, "2 mm", ha="center", **_TAG)
+    for edge, offset in zip(plane.edges, ((-0.92, 0), (0.92, 0), (0.5, 0.9), (0, -0.9))):
+        axes.text(*middle + offset, edge, ha="center", va="center", **_TAG)
 
 
 def _draw_duct(axes: Axes, plane: Plane, duct: Duct) -> None:
     def flat(points: np.ndarray) -> np.ndarray:
-        return plane.local(transform(duct.frame, points))[..., :2]
+        return plane.local(transform(duct.frame, points))[..., :2] / plane.half_mm * _FILL
 
     axes.plot(*flat(duct.lateral_wall(np.arange(0, duct.angle_deg[-1], 5))).T, color=_LINES, linewidth=0.7)
     axes.plot(*flat(np.array([[0, 0, 0], duct.window])).T, color=_LINES, linewidth=0.6, linestyle=":", marker="+")
@@ -106,10 +125,10 @@ def _draw_duct(axes: Axes, plane: Plane, duct: Duct) -> None:
         axes.text(*at, f"{angle_deg}°", ha="center", va="center", **_TAG)
 
 
-def _draw_contacts(axes: Axes, local: np.ndarray, contacts: Sequence[Contact], half_mm: float) -> None:
-    axes.plot(*local[:, :2].T, color="#ffe680", linewidth=0.7)
-    pitch_mm = np.median(np.linalg.norm(np.diff(local, axis=0), axis=1)) if len(local) > 1 else 2
-    size_pt = float(np.clip(0.95 * pitch_mm / half_mm * 155, 9, 13))
+def _draw_contacts(axes: Axes, local: np.ndarray, contacts: Sequence[Contact]) -> None:
+    axes.plot(*local[:, :2].T, color="#d98e00", linewidth=0.9)
+    pitch = np.median(np.linalg.norm(np.diff(local, axis=0), axis=1)) if len(local) > 1 else 1
+    size_pt = float(np.clip(150 * pitch, 9, 13))
     for (x, y, depth), contact in zip(local, contacts):
         _, marker, colour = _MARKERS[contact.scala]
         edge = {"mec": "#e0218a", "mew": 1.6} if contact.folded else {"mec": "black", "mew": 0.5}

@@ -29,7 +29,7 @@ class Plane:
 
     def values(self, volume: Volume, depths_mm: np.ndarray | None = None) -> np.ndarray:
         """A slice, bottom row first; or the brightest of the slices at those depths. NaN beyond the scan."""
-        count = min(round(2 * self.half_mm / _PIXEL_MM), 160)
+        count = min(round(2 * self.half_mm / _PIXEL_MM), 140)
         steps = (np.arange(count) + 0.5) / count * 2 * self.half_mm - self.half_mm
         flat = self.origin + steps[:, None, None] * self.up + steps[:, None] * self.right
         points = flat + np.reshape(0 if depths_mm is None else depths_mm, (-1, 1, 1, 1)) * np.cross(self.right, self.up)
@@ -49,7 +49,7 @@ def coronal(centre: np.ndarray) -> Plane:
 def basal_turn(cochlea: Cochlea) -> Plane:
     """The cochlear view, from the apex and never mirrored: a right cochlea winds anticlockwise."""
     x, y, z, base = cochlea.frame[:3].T
-    return Plane("Basal turn", base + x - 0.3 * z, np.cross(-y, z), -y)
+    return Plane("Basal turn", base + x - 0.3 * z, np.cross(-y, z), -y, 7.0)
 
 
 def mid_modiolar(cochlea: Cochlea) -> Plane:
@@ -59,13 +59,12 @@ def mid_modiolar(cochlea: Cochlea) -> Plane:
 
 
 def along_contacts(positions: np.ndarray) -> Plane:
-    """The plane that fits the apical contacts best, seen from the front and as upright as it goes."""
-    apical = positions[: max(3, 2 * len(positions) // 3)]
-    normal = np.linalg.svd(apical - apical.mean(0))[2][-1]
+    """The plane that fits the contacts best, seen from the front and as upright as it goes."""
+    normal = np.linalg.svd(positions - positions.mean(0))[2][-1]
     normal = normal if normal[1] < 0 else -normal
     right = np.cross((0, 0, 1) if abs(normal[2]) < 0.9 else (0, -1, 0), normal)
     right /= np.linalg.norm(right)
-    return Plane("Plane of the array", apical.mean(0), right, np.cross(normal, right))
+    return Plane("Plane of the array", positions.mean(0), right, np.cross(normal, right))
 
 
 def cuts(tube: np.ndarray, plane: Plane) -> np.ndarray:
