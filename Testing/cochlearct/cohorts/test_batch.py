@@ -4,13 +4,15 @@ from html.parser import HTMLParser
 import pytest
 from typer.testing import CliRunner
 
+import cochlearct
 from cochlearct import Refusal
 from cochlearct.cli import app
 from cochlearct.cohorts import job
 from cochlearct.cohorts.pipeline import batch
-from Testing.cochlearct.cohorts.standins import nothing, rows, scan
+from cochlearct.writing.markups import markups
+from Testing.cochlearct.cohorts.standins import REAL_JOB, nothing, rows, scan
 from Testing.cochlearct.reading.exports import export, series, truncate
-from Testing.cochlearct.writing.results import contents
+from Testing.cochlearct.writing.results import contents, restoration
 
 
 @pytest.fixture
@@ -170,6 +172,20 @@ def test_a_case_list_gives_each_scan_its_details_and_numbers_its_subjects(analys
     assert [each.reused for each in batch(archive / "cases.csv", out).scans] == [False, True, True]
     (archive / "cases.csv").write_text(cases.replace("left", "left,CI532").replace("test", "train"))
     assert [each.reused for each in batch(archive / "cases.csv", out).scans] == [True, False, True]
+
+
+def test_a_case_s_pre_ct_array_and_points_reach_the_analysis(analysed, archive, out, monkeypatch):
+    given = {}
+    monkeypatch.setitem(vars(cochlearct), "analyze", lambda _, **options: given.update(options) or restoration())
+    monkeypatch.setattr(job, "analyse", REAL_JOB)
+    export(series() + series(levels=range(30), SeriesNumber=3), archive / "pre")
+    (archive / "p.mrk.json").write_text(markups({"round_window": (6, 0, 0), "base": (0, 0, 0), "apex": (0, 0, 3)}))
+    (archive / "cases.csv").write_text(
+        "subject,scan,pre,pre_series,side,array,points\nA,b.nrrd,pre,2,L,flex 28,p.mrk.json\n"
+    )
+    assert batch(archive / "cases.csv", out).count("done") == 1
+    assert (len(given["pre"].array), given["arrays"]) == (12, {"left": "flex 28"})
+    assert list(given["points"]["left"].apex) == [0, 0, 3]
 
 
 def test_text_stays_text_in_the_tables_and_on_the_sheet(analysed, archive, out):

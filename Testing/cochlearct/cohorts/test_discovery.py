@@ -42,7 +42,7 @@ def test_each_study_comes_once_however_its_files_are_spread(tmp_path):
     export(study(16, "1.6"), tmp_path / "d" / "twice")
     shutil.make_archive(tmp_path / "d" / "twice", "zip", tmp_path / "d" / "twice")
     export(study(17, ""), tmp_path / "e")
-    export(study(18, ""), tmp_path / "f")
+    export(study(18, ""), tmp_path / "f", "{}.IMG")
     sources = found(tmp_path)
     assert [outcome(source) for source in sources] == list(range(10, 19))
     assert [source.path.name for source in sources] == ["a", "b", "b", "b", "c.zip", "c.zip", "d", "e", "f"]
@@ -55,6 +55,7 @@ def test_each_volume_comes_once_and_no_result_of_ours_does(tmp_path):
     nibabel.Nifti1Pair(ramp().array, np.eye(4)).to_filename(tmp_path / "b.hdr")
     write_volume(replace(ramp(), synthetic=False), tmp_path / "right-pre-ct.nrrd")
     (tmp_path / "z-link.nrrd").symlink_to(tmp_path / "A.NRRD")
+    scan(tmp_path / "drawn.seg.nrrd")
     (tmp_path / "loop").symlink_to(tmp_path)
     (tmp_path / "._A.NRRD").write_bytes(bytes(200))
     (tmp_path / "notes.txt").write_text("not a scan")

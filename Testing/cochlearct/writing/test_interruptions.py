@@ -98,3 +98,10 @@ def test_a_disk_that_fills_at_any_point_leaves_the_earlier_run_whole(small_disk)
             break
     assert 10 < blocks < disk.f_bavail - 1
     assert contents(folder) == before
+
+
+def test_another_program_s_report_is_never_overwritten(tmp_path):
+    (tmp_path / "report.html").write_text("<p>mine")
+    with pytest.raises(Refusal, match="would be lost"):
+        save(location(), tmp_path)
+    assert contents(tmp_path) == {"report.html": b"<p>mine"}

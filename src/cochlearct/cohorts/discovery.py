@@ -41,8 +41,9 @@ def discover(root: Path, output: Path, progress: Progress) -> list[Source]:
             progress(number / len(paths), "Looking for scans")
             if os.path.isdir(path):
                 sources.append(Source.at(path))
-            elif is_volume_file(path):
-                sources += [Source.at(path)] if _is_a_scan_of_its_own(path) else []
+            elif _is_volume(path):
+                is_ours = path.name in result_names.ALL and is_marked_synthetic(path)
+                sources += [] if is_ours else [Source.at(path)]
             elif path.suffix.lower() == ".zip":
                 sources += _add_zip(path, studies)
             else:
@@ -63,19 +64,15 @@ def _walk(root: Path, seen: set[str]) -> Iterator[Path]:
         try:
             if path.is_dir():
                 waiting += sorted(path.iterdir(), reverse=True)
-            elif path.is_file() or (path.is_symlink() and is_volume_file(path)):
+            elif path.is_file() or (path.is_symlink() and _is_volume(path)):
                 yield path
         except OSError:
             yield path
 
 
-def _is_a_scan_of_its_own(path: Path) -> bool:
-    """Neither a result of ours nor the second file of a NIfTI pair."""
-    if path.name in result_names.ALL:
-        return not is_marked_synthetic(path)
-    stem, data, _ = path.name.replace(".IMG", ".img").rpartition(".img")
-    is_data = data and path.name.lower().endswith((".img", ".img.gz"))
-    return not (is_data and any(path.with_name(stem + ending).exists() for ending in (".hdr", ".HDR")))
+def _is_volume(path: Path) -> bool:
+    """An .img is a NIfTI header's data or a DICOM slice, and a .seg.nrrd is a segmentation."""
+    return is_volume_file(path) and not path.name.lower().endswith((".img", ".img.gz", ".seg.nrrd"))
 
 
 def _add_zip(path: Path, studies: _Studies) -> list[Source]:
@@ -88,7 +85,7 @@ def _add_zip(path: Path, studies: _Studies) -> list[Source]:
             packed = [Path(name) for name in archive.namelist() if Path(name).name not in result_names.ALL]
     except (Refusal, OSError):
         return [Source.at(path)]
-    holds_more = any(is_volume_file(name) or name.suffix.lower() == ".zip" for name in packed)
+    holds_more = any(_is_volume(name) or name.suffix.lower() == ".zip" for name in packed)
     return [Source.at(path, obstacle=_PACKED)] if holds_more else []
 
 

@@ -15,7 +15,7 @@ from cochlearct.cohorts import names
 from cochlearct.cohorts.sources import Source, digest, stamp_of
 from cochlearct.errors import Refusal
 from cochlearct.landmarks import SIDES
-from cochlearct.reading import read
+from cochlearct.reading import read_with_notes
 from cochlearct.reading.cases import Case
 from cochlearct.reading.points import read_points
 from cochlearct.writing import names as result_names
@@ -89,21 +89,26 @@ def analyse(task: Task) -> None:
     _check_computer(task)
     start, case = time.perf_counter(), task.source.case
     volume, notes = task.source.read()
-    result = task.options.run(volume, **(_keywords(case) if case and task.options.stage == "analyze" else {}))
+    keywords, pre_notes = _keywords(case) if case and task.options.stage == "analyze" else ({}, ())
+    result = task.options.run(volume, **keywords)
     drawn = pictures(volume, result)
     try:
-        save(replace(result, notes=(*notes, *result.notes)), task.folder, label=(case and case.label) or task.name)
+        save(
+            replace(result, notes=(*notes, *pre_notes, *result.notes)),
+            task.folder,
+            label=(case and case.label) or task.name,
+        )
         size = {"voxels": volume.array.shape[::-1], "spacing_mm": volume.grid.spacing_mm.round(3).tolist()}
         keep_record(task, drawn, {**size, "seconds": round(time.perf_counter() - start, 1)})
     except Refusal as refusal:  # the output folder's path may name a patient too
         raise Refusal(str(refusal).replace(str(task.folder), f"{names.BY_SCAN}/{task.name}")) from None
 
 
-def keep_record(task: Task, pictures: dict[str, bytes], facts: dict[str, Any]) -> None:
+def keep_record(task: Task, drawn: dict[str, bytes], facts: dict[str, Any]) -> None:
     """The record arrives last, so a scan that was cut short is never taken for done."""
     with staging_in(task.folder) as staging:
         _remove_extras(task.folder)
-        for side, picture in pictures.items():
+        for side, picture in drawn.items():
             _put(picture, task.folder / names.PICTURE.format(side=side), staging)
         record = {"fingerprint": task.fingerprint, "results": _stamp_of_results(task.folder), **facts}
         _put(json.dumps(record).encode(), task.folder / names.RECORD, staging)
@@ -131,12 +136,14 @@ def _check_computer(task: Task) -> None:
         raise Refusal("A worker cannot see the output folder; put it and the scans on a disk that all workers share.")
 
 
-def _keywords(case: Case) -> dict[str, Any]:
+def _keywords(case: Case) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """For `analyze`, with the notes on reading the Pre-CT."""
     try:
-        pre = read(case.pre_ct, series=case.pre_series) if case.pre_ct and case.pre_series else case.pre_ct
+        pre, notes = read_with_notes(case.pre_ct, series=case.pre_series) if case.pre_ct else (None, ())
     except Refusal as refusal:
         raise Refusal(f"Pre-CT: {refusal}") from None
-    return {"pre": pre, "arrays": case.arrays, "points": {side: read_points(at) for side, at in case.points.items()}}
+    points = {side: read_points(file) for side, file in case.points.items()}
+    return {"pre": pre, "arrays": case.arrays, "points": points}, tuple(f"Pre-CT: {note}" for note in notes)
 
 
 def _put(content: bytes, path: Path, staging: Path) -> None:

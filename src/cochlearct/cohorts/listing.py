@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from cochlearct.cohorts import names
+from cochlearct.cohorts.discovery import discover
 from cochlearct.cohorts.job import Options
 from cochlearct.cohorts.sources import Source
 from cochlearct.electrodes.catalogue import load_catalogue
@@ -27,8 +28,6 @@ def list_sources(source: Path, output: Path, options: Options, progress: Progres
         raise Refusal("The case list is a workbook; save it from the spreadsheet as CSV UTF-8.")
     if source.is_file() and source.suffix.lower() in _CASE_LISTS:
         return [Source.at(case.post_ct, case=case) for case in _cases(source, output, options)]
-    from cochlearct.cohorts.discovery import discover
-
     sources = discover(source.parent if source.name.upper() == "DICOMDIR" else source, output, progress)
     if not sources:
         raise Refusal("No scan was found; give a folder of DICOM, zips or volume files, or a case list ending in .csv.")

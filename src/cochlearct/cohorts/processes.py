@@ -33,7 +33,7 @@ class Outcome:
     status: str
     reason: str | None = None
     short_of_memory: bool = False
-    """Whether that may be the cause."""
+    """Whether that may be the cause. It can show as a kill, as a crash, or as any error."""
 
 
 class Processes:

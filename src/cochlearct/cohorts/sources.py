@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from cochlearct.errors import Refusal
 from cochlearct.progress import silent
 from cochlearct.reading import read_with_notes
 from cochlearct.reading.cases import Case
+from cochlearct.reading.dicom import read_files
+from cochlearct.reading.dicom.files import File, files_of
 from cochlearct.volume import Volume
 
 _SAMPLE_BYTES = 16_384
@@ -60,20 +62,20 @@ class Source:
 
 
 def _read_study(parts: tuple[Part, ...]) -> tuple[Volume, tuple[str, ...]]:
-    from cochlearct.reading.dicom import read_files
-    from cochlearct.reading.dicom.files import File, files_of
-
-    with ExitStack() as stack:
-        zips = {path for path, member in parts if member is not None}
-        members = {path: stack.enter_context(files_of(Path(path))) for path in zips}
-        files = [
-            File(f"number {number} of the study", partial(open, path, "rb"), True)
-            if member is None
-            else members[path][member]
-            for number, (path, member) in enumerate(parts, 1)
-        ]
-        volume, notes = read_files(files, None, silent)
+    zips = {path: _opened(path, size_and_time(Path(path))) for path, member in parts if member is not None}
+    files = [
+        File(f"number {number} of the study", partial(open, path, "rb"), True) if at is None else zips[path][0][at]
+        for number, (path, at) in enumerate(parts, 1)
+    ]
+    volume, notes = read_files(files, None, silent)
     return read_with_notes(volume)[0], notes
+
+
+@lru_cache(maxsize=1)
+def _opened(path: str, _version: object) -> tuple[list[File], ExitStack]:
+    """A zip stays open for its next study, since listing it for each would take time as the square of their number."""
+    keeper = ExitStack()
+    return keeper.enter_context(files_of(Path(path))), keeper
 
 
 def digest(*values: object) -> str:
@@ -83,11 +85,10 @@ def digest(*values: object) -> str:
 
 def stamp_of(path: Path) -> str:
     """Sizes, times and a few samples of the content, since reading a whole archive again would take too long."""
-    try:
-        files = sorted(((*size_and_time(file), file) for file in _files(path)), reverse=True)
-        return digest([file[:2] for file in files], [_samples(file, size) for size, _, file in files[:2]])
-    except OSError:
-        return digest(os.path.realpath(path))  # reading it will say what is wrong
+    with suppress(OSError):
+        if files := sorted(((*size_and_time(file), file) for file in _files(path)), reverse=True):
+            return digest([file[:2] for file in files], [_samples(file, size) for size, _, file in files[:2]])
+    return digest(os.path.realpath(path))  # reading it will say what is wrong
 
 
 def size_and_time(file: Path) -> tuple[int, int]:

@@ -58,7 +58,7 @@ def _cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe."""
     if isinstance(value, list):
         value = " | ".join(value)
-    return _FORMULA_START.sub(r"\1'", value) if isinstance(value, str) else value
+    return _FORMULA_START.sub(r"\1'", str(value)) if isinstance(value, (str, Path)) else value
 
 
 def notes(scan: CohortScan, result: Row) -> list[str]:

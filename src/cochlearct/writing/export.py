@@ -16,6 +16,7 @@ from cochlearct.progress import Progress, part, silent
 from cochlearct.reading import is_volume_file, read_with_notes
 from cochlearct.reading.dicom import chosen_stack
 from cochlearct.reading.dicom.files import File, files_of, quiet_pydicom
+from cochlearct.volume import Volume
 from cochlearct.writing.dicom import write_series
 from cochlearct.writing.staging import check_writable, staging_in
 

@@ -87,6 +87,8 @@ def _is_ours(path: Path) -> bool:
         return False
     if path.suffix == ".nrrd":
         return is_marked_synthetic(path)
+    if path.name == names.REPORT:
+        return b'name="generator" content="CochlearCT"' in path.read_bytes()
     if path.name != names.RESULT:
         return True
     try:

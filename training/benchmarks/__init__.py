@@ -1,0 +1,1 @@
+"""Benchmarks beyond single timings. Each module has a `run` that yields Markdown."""
