@@ -41,3 +41,16 @@ def test_a_small_specimen_in_a_wide_empty_field_keeps_its_scale(sample, gain, of
 def test_a_dried_bone_in_hu_is_read_as_hu(shared_data, name):
     dry = cochlearct.read(next(shared_data.glob(f"*/labyrinths/{name}.nrrd"))).array
     assert grey_scale(dry).to_hu(np.array([-1000, 1500])) == pytest.approx([-1000, 1500], abs=50)
+
+
+def test_metal_on_an_extended_scale_does_not_stretch_a_tight_fields_scale(sample, atlas):
+    ear = sample.crop(atlas.landmarks["left"][3], 25).array.copy()
+    ear[:20, :20, :20] = np.linspace(4000, 30000, 20)
+    assert grey_scale(ear * 1.4 + 700).to_hu(np.array([30, 1500]) * 1.4 + 700) == pytest.approx([30, 1500], abs=200)
+
+
+def test_the_scale_follows_an_array_that_is_edited_in_place(sample):
+    array = sample.array.copy()
+    before = grey_scale(array)
+    array += 1024
+    assert grey_scale(array).tissue == pytest.approx(before.tissue + 1024)

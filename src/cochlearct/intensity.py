@@ -44,7 +44,9 @@ def grey_scale(array: np.ndarray) -> GreyScale:
 def _scale_of(squares: bytes, dtype: np.dtype) -> GreyScale:
     values, floor = _samples(np.frombuffer(squares, dtype).reshape(4, -1))
     values = _with_less_air(values)
-    darkest, low, high = np.percentile(values, [0.02, 0.2, 99.5]).tolist()
+    darkest, low, bone, high = np.percentile(values, [0.02, 0.2, 95, 99.5]).tolist()
+    if 0 < 2 * (bone - low) < high - bone:  # in a tight field, an implant on an extended scale fills over 0.5%
+        high = bone + (bone - low) / 4
     if low == high:
         raise Refusal("The scan has only two grey values, like a mask; give the CT itself.")
     peak = _tissue_peak(values, low, high)

@@ -35,7 +35,10 @@ def _interpolate(values: torch.Tensor, unit: torch.Tensor, fill: float | None) -
     channels = values.reshape(1, -1, *values.shape[-3:])
     result = F.grid_sample(channels, unit.reshape(1, 1, 1, -1, 3), padding_mode="border", align_corners=False)
     result = result.reshape(*values.shape[:-3], *unit.shape[:-1])
-    return result if fill is None else result.masked_fill(unit.abs().amax(-1) > 1, fill)
+    if fill is None:
+        return result
+    beyond = unit.abs() > 1
+    return result.masked_fill(beyond[..., 0] | beyond[..., 1] | beyond[..., 2], fill)
 
 
 def sample(values: torch.Tensor, grid: Grid, points: torch.Tensor, fill: float | None = None) -> torch.Tensor:

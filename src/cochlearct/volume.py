@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,6 +79,16 @@ class Volume:
         voxel_mm = float(self.grid.spacing_mm.max())
         gaps_mm = self.crop(point, radius_mm).slice_gap_mm
         return voxel_mm if gaps_mm is None else max(voxel_mm, float(gaps_mm.max()))
+
+    def along_lps(self) -> Volume:
+        """A view whose i, j and k run most nearly along x, y and z: the same for any order of the stored axes."""
+        axes = self.affine[:3, :3] / self.grid.spacing_mm
+        order = list(max(permutations(range(3)), key=lambda each: np.abs(axes[range(3), each]).sum()))
+        signs = np.where(axes[range(3), order] < 0, -1, 1)
+        array = self.array.T.transpose(order)[:: signs[0], :: signs[1], :: signs[2]]
+        linear = np.eye(3)[:, order] * signs
+        first = np.abs(linear) @ ((np.array(array.shape) - 1) * (signs < 0))
+        return Volume(array.T, self.affine @ affine(linear, first), self.synthetic)
 
     def crop(self, points: ArrayLike, margin_mm: float = 0.0) -> Volume:
         """A view of the smallest block of voxels that holds the points and a margin; never empty."""

@@ -1,27 +1,35 @@
-"""How well HeadLocNet finds ears and landmarks."""
+"""How well HeadLocNet finds ears and landmarks, and how it answers scans that must give none."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 import cochlearct
 from cochlearct.atlas import atlas_landmarks
-from cochlearct.geometry import MIRROR, affine, transform
+from cochlearct.geometry import transform
 from cochlearct.intensity import grey_scale
 from cochlearct.landmarks import COCHLEA, LANDMARKS, SIDES
-from cochlearct.resampling import tensor
+from cochlearct.locating.result import Ear
 from cochlearct.volume import Volume
 from training.data.heads import Head, read_labels
+from training.evaluation.poses import MISTAKES, POSES, Labelled, varied
 from training.evaluation.setting import Setting, out_of, table
-from training.randomness import Rng, chance, field
 from training.simulation.real_scans import implant_scan
 
 _CUT_MM = 4.5
+_CROPS = 2000
 _DICOM_TWINS = {"tilt-uneven": "dcmqa-ge", "tilt-two-series": "pcir-b"}
+_NO_EARS = {
+    "MRI of an inner ear": "check/ear-mri",
+    "abdomen": "check/abdomen",
+    "chest (trained on)": "train/chest",
+    "artificial skull (trained on)": "train/skull-phantom",
+}
+_PLAIN, _RANDOM, _IMPLANTED = "scans as they are", "random crops and poses", "of those, with implants"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +40,6 @@ class Trial:
     found: np.ndarray
     errors_mm: np.ndarray
     """(side, landmark) for the whole ears that were found; NaN elsewhere, and where the label is outside the field."""
-    control_mm: np.ndarray
     swapped: bool
 
     @property
@@ -40,19 +47,31 @@ class Trial:
         return bool(self.found[self.whole].all() and not self.found[self.out].any())
 
 
-def run_trial(setting: Setting, scan: Volume, landmarks: np.ndarray, in_view: tuple[str, ...] | None = None) -> Trial:
-    depth_mm = scan.grid.depth_mm(landmarks)
+def _ears(setting: Setting, scan: Volume) -> dict[str, Ear] | None:
+    """None if the scan is refused."""
+    try:
+        return cochlearct.locate(scan, model=setting.locator, device=setting.device).ears
+    except cochlearct.Refusal:
+        return None
+
+
+def run_trial(setting: Setting, case: Labelled, in_view: tuple[str, ...] | None = None) -> Trial:
+    """A refusal counts as finding neither ear."""
+    ears = _ears(setting, case.scan) or {}
+    placed = np.full((2, 7, 3), np.nan)
+    for side, ear in ears.items():
+        placed[SIDES.index(side)] = [ear.landmarks.get(name, [np.nan] * 3) for name in LANDMARKS]
+    return _judged(case, np.array([side in ears for side in SIDES]), placed, in_view)
+
+
+def _judged(case: Labelled, found: np.ndarray, placed: np.ndarray, in_view: tuple[str, ...] | None) -> Trial:
+    depth_mm = case.scan.grid.depth_mm(case.landmarks)
     whole, out = depth_mm[:, COCHLEA] >= _CUT_MM, ~(depth_mm[:, COCHLEA] > -_CUT_MM)
     if in_view:
         whole, out = np.array(in_view) == "whole", np.array(in_view) == "out"
-    ears = cochlearct.locate(scan, model=setting.locator, device=setting.device).ears
-    placed = np.array(
-        [list(ears[side].landmarks.values()) if side in ears else np.full((7, 3), np.nan) for side in SIDES]
-    )
-    judged = np.where(whole[:, None] & (depth_mm >= 0) & np.isfinite(placed[..., 0]), 1, np.nan)
-    errors_mm, control_mm = (np.linalg.norm(guess - landmarks, axis=-1) * judged for guess in (placed, _control(scan)))
-    swapped = bool((np.linalg.norm(placed[::-1, COCHLEA] - landmarks[:, COCHLEA], axis=-1) < 15).any())
-    return Trial(whole, out, np.array([side in ears for side in SIDES]), errors_mm, control_mm, swapped)
+    errors_mm = np.where(whole[:, None] & (depth_mm >= 0), np.linalg.norm(placed - case.landmarks, axis=-1), np.nan)
+    swapped = bool((np.linalg.norm(placed[::-1, COCHLEA] - case.landmarks[:, COCHLEA], axis=-1) < 15).any())
+    return Trial(whole, out, found, errors_mm, swapped)
 
 
 def _control(scan: Volume) -> np.ndarray:
@@ -60,32 +79,6 @@ def _control(scan: Volume) -> np.ndarray:
     hu = grey_scale(scan.array).to_hu(scan.array[::2, ::3, ::3])
     densest = np.argwhere(hu >= np.percentile(hu, 99.8))[:, ::-1] * (3, 3, 2)
     return np.array([atlas_landmarks()[side] for side in SIDES]) + transform(scan.affine, densest.mean(0))
-
-
-def varied(rng: Rng, scan: Volume, landmarks: np.ndarray) -> tuple[Volume, np.ndarray]:
-    """A random crop, pose, mirror and grey scale. Each side of the crop is at least 50 mm, or all that there is."""
-    size, spacing_mm = np.array(scan.array.shape[::-1]), scan.grid.spacing_mm
-    kept = np.minimum(size, rng.uniform(50, rng.choice([70, 130, 400]), 3) / spacing_mm).astype(int)
-    cochleae = [point for point in landmarks[:, COCHLEA] if np.isfinite(point).all()]
-    middle = size * rng.random(3)
-    if cochleae and chance(rng, 0.8):
-        middle = scan.grid.index(cochleae[rng.integers(len(cochleae))] + rng.normal(0, 13, 3))
-    low = np.clip(middle - kept / 2, 0, size - kept).astype(int)
-    block = scan.crop(transform(scan.affine, [low + 0.01, low + kept - 1.01]))
-    if (block.array > -300).mean() < 0.05:  # a crop of the air beside a head tests nothing
-        return varied(rng, scan, landmarks)
-    scan, array = block, block.array
-    if chance(rng, 0.35):  # cone-beam grey values: another gain and offset, shading and noise
-        shading = (0.05 * field(rng, scan.grid, 60)).exp() * tensor(np.maximum(array, -1000) + 1000)
-        noisy = shading.numpy() + rng.standard_normal(array.shape, np.float32) * rng.uniform(10, 90)
-        array = noisy * rng.uniform(0.5, 1.6) + rng.uniform(-1000, 200)
-    pose = affine(
-        Rotation.from_euler("xyz", rng.uniform(-1, 1, 3) * (30, 20, 25), degrees=True).as_matrix(),
-        rng.normal(0, 100, 3),
-    )
-    if chance(rng, 0.5):
-        pose, landmarks = pose @ MIRROR, landmarks[::-1]
-    return Volume(array, pose @ scan.affine), transform(pose, landmarks)
 
 
 def _versions(setting: Setting, number: int, head: Head, scan: Volume) -> list[Volume]:
@@ -96,60 +89,77 @@ def _versions(setting: Setting, number: int, head: Head, scan: Volume) -> list[V
     return versions
 
 
-def _landmark_rows(trials: list[Trial]) -> tuple[list[str], list[str]]:
-    rows = []
-    for errors in (np.concatenate([t.errors_mm for t in trials]), np.concatenate([t.control_mm for t in trials])):
-        each = [f"{np.nanmean(column):.2f}" if np.isfinite(column).any() else "-" for column in errors.T]
-        rows.append([f"{np.nanmean(errors):.2f}", *each])
-    return rows[0], rows[1]
+def _content_row(trials: list[Trial]) -> list[object]:
+    guesses = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    control = max(([guess[t.whole].all() and not guess[t.out].any() for t in trials] for guess in guesses), key=sum)
+    return [
+        out_of(t.correct for t in trials),
+        out_of(np.concatenate([t.found[t.whole] for t in trials])),
+        out_of(np.concatenate([~t.found[t.out] for t in trials])),
+        sum(t.swapped for t in trials),
+        out_of(control),
+    ]
+
+
+def _landmark_row(trials: list[Trial]) -> list[str]:
+    errors = np.concatenate([t.errors_mm for t in trials])
+    return [f"{np.nanmean(each):.2f}" if np.isfinite(each).any() else "-" for each in (errors, *errors.T)]
+
+
+def _not_heads(setting: Setting) -> dict[str, Volume]:
+    scans = {name: cochlearct.read(setting.scans / f"{file}.nrrd") for name, file in _NO_EARS.items()}
+    noise = setting.rng(4).normal(0, 500, (100, 100, 100))
+    return scans | {"blank": Volume(np.zeros_like(noise), np.eye(4)), "noise": Volume(noise, np.eye(4))}
 
 
 def evaluate(setting: Setting) -> Iterator[str]:
-    heads, plain, random, implanted = setting.data.heads, [], [], []
+    heads, controls = setting.data.heads, []
+    groups: dict[str, list[Trial]] = {name: [] for name in (_PLAIN, _RANDOM, _IMPLANTED, *POSES)}
+    answers = defaultdict(list, {name: [_ears(setting, scan)] for name, scan in _not_heads(setting).items()})
     weights = np.array([8 if head.is_whole else 2 if head.ears else 1 for head in heads])
-    for number, (head, weight) in enumerate(zip(heads, weights)):
-        scan = setting.scan(head)
-        plain.append(run_trial(setting, scan, head.landmarks, head.in_view))
-        versions = _versions(setting, number, head, scan)
-        for index in range(setting.count(round(400 * weight / weights.sum()))):
-            rng, version = setting.rng(2, number, index), index % len(versions)
-            trial = run_trial(setting, *varied(rng, versions[version], head.landmarks))
-            random.append(trial)
-            implanted += [trial] * bool(version)
-    groups = {"scans as they are": plain, "random crops and poses": random, "of those, with implants": implanted}
+    counts = np.diff(np.r_[0, np.round(_CROPS * weights.cumsum() / weights.sum())]).astype(int)
+    for number, (head, count) in enumerate(zip(heads, counts)):
+        cases = [Labelled(scan, head.landmarks) for scan in _versions(setting, number, head, setting.scan(head))]
+        groups[_PLAIN].append(run_trial(setting, cases[0], head.in_view))
+        controls.append(_judged(cases[0], np.ones(2, bool), _control(cases[0].scan), head.in_view))
+        for index in range(setting.count(count)):
+            trial = run_trial(setting, varied(setting.rng(2, number, index), cases[index % len(cases)]))
+            groups[_RANDOM].append(trial)
+            groups[_IMPLANTED] += [trial] * bool(index % len(cases))
+        if "whole" not in head.in_view:
+            continue
+        for kind, (name, (usual, pose)) in enumerate(POSES.items()):
+            for index in range(setting.count(usual)):
+                case = pose(setting.rng(3, number, kind, index), cases[(number + index) % len(cases)])
+                groups[name].append(run_trial(setting, case))
+        for name, mistake in MISTAKES.items():
+            answers[name].append(_ears(setting, mistake(cases[0])))
+
+    groups = {name: trials for name, trials in groups.items() if trials}
     yield table(
         "Content",
         ["", "right class", "whole ears found", "absent ears not found", "sides swapped", "control: commonest class"],
-        [
-            [
-                name,
-                out_of(t.correct for t in trials),
-                out_of(np.concatenate([t.found[t.whole] for t in trials])),
-                out_of(np.concatenate([~t.found[t.out] for t in trials])),
-                sum(t.swapped for t in trials),
-                max(
-                    (
-                        out_of(guess[t.whole].all() and not guess[t.out].any() for t in trials)
-                        for guess in np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-                    ),
-                    key=lambda text: int(text.split()[0]),
-                ),
-            ]
-            for name, trials in groups.items()
-        ],
+        [[name, *_content_row(trials)] for name, trials in groups.items()],
     )
-    rows = [[name, *_landmark_rows(trials)[0]] for name, trials in groups.items()]
-    rows.append(["control, on the scans as they are", *_landmark_rows(plain)[1]])
-    yield table("Mean landmark error, mm", ["", "all", *(name.replace("_", " ") for name in LANDMARKS)], rows)
+    groups["control, on the scans as they are"] = controls
+    yield table(
+        "Mean landmark error, mm",
+        ["", "all", *(name.replace("_", " ") for name in LANDMARKS)],
+        [[name, *_landmark_row(trials)] for name, trials in groups.items()],
+    )
+    yield table(
+        "Abnormal scans",
+        ["", "refused", "neither", "ears"],
+        [[name, each.count(None), each.count({}), sum(map(bool, each))] for name, each in answers.items()],
+    )
+    yield _tilted_dicom(setting)
 
+
+def _tilted_dicom(setting: Setting) -> str:
     rows = []
     for folder, twin in _DICOM_TWINS.items():
-        trial = run_trial(
-            setting,
-            cochlearct.read(setting.scans / "dicom" / folder),
-            read_labels(setting.scans / "train" / f"{twin}.json")[1],
-        )
-        rows.append(
-            [folder, out_of(trial.found), f"{np.nanmean(trial.errors_mm):.2f}", f"{np.nanmax(trial.errors_mm):.2f}"]
-        )
-    yield table("Geometry of tilted DICOM (training subjects), mm", ["", "ears", "mean error", "largest"], rows)
+        scan, labels = cochlearct.read(setting.scans / "dicom" / folder), setting.scans / "train" / f"{twin}.json"
+        trial = run_trial(setting, Labelled(scan, read_labels(labels)[1]))
+        errors_mm = trial.errors_mm
+        rows.append([folder, out_of(trial.found), f"{np.nanmean(errors_mm):.2f}", f"{np.nanmax(errors_mm):.2f}"])
+    return table("Geometry of tilted DICOM (training subjects), mm", ["", "ears", "mean error", "largest"], rows)

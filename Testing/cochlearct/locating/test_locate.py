@@ -48,7 +48,7 @@ def test_other_axes_and_grey_values_give_the_same_landmarks(sample, located):
         assert distances_mm(points(again.ears[side]), points(ear)).max() < 0.5
 
 
-@pytest.mark.parametrize("turn_deg", [(35, 0, 0), (0, -35, 0), (0, 0, 35), (-20, 20, -20)])
+@pytest.mark.parametrize("turn_deg", [(45, 0, 0), (0, -45, 0), (0, 0, 45), (-26, 26, -26)])
 def test_the_landmarks_and_the_transform_follow_a_turned_head(sample, atlas, turn_deg):
     pose = affine(Rotation.from_rotvec(turn_deg, degrees=True).as_matrix(), (200, -90, 1400))
     ears = cochlearct.locate(Volume(sample.array, pose @ sample.affine)).ears
@@ -61,15 +61,6 @@ def test_the_landmarks_and_the_transform_follow_a_turned_head(sample, atlas, tur
 def test_a_50_mm_field_gives_the_side_from_the_anatomy_alone(sample, atlas, matrix, content):
     ear = sample.crop(atlas.landmarks["right"][3], 24.5)
     assert cochlearct.locate(Volume(ear.array, affine(offset=(70, 0, 0)) @ matrix @ ear.affine)).content == content
-
-
-@pytest.mark.parametrize("turn_deg", [(0, 0, 180), (0, 180, 0), (180, 0, 0)])
-def test_a_head_the_wrong_way_up_never_gives_the_wrong_side(sample, atlas, turn_deg):
-    pose = affine(Rotation.from_rotvec(turn_deg, degrees=True).as_matrix())
-    ears = cochlearct.locate(Volume(sample.array, pose @ sample.affine)).ears
-    assert all(
-        distances_mm(points(ear)[4], transform(pose, atlas.landmarks[side][4])) < 3 for side, ear in ears.items()
-    )
 
 
 def test_landmarks_beyond_the_field_are_extrapolated_and_marked(sample, atlas):

@@ -2,6 +2,7 @@
 
 import copy
 
+import nibabel
 import numpy as np
 import pydicom
 import pytest
@@ -13,7 +14,10 @@ from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittle
 
 from cochlearct import Refusal, Volume, read
 from cochlearct.geometry import affine, transform
+from cochlearct.itk import to_sitk
 
+TO_RAS = np.diag([-1, -1, 1, 1])
+FORMATS = [".nrrd", ".nhdr", ".mha", ".mhd", ".nii", ".nii.gz"]
 GRADIENT = np.array([11.0, 17.0, 29.0])
 SHAPE = (12, 14, 16)
 STRAIGHT = affine(np.diag([0.5, 0.7, 1.0]), [-4, 3, 2])
@@ -42,6 +46,14 @@ def refusal(scan, **options):
     assert "; " in message
     assert not any(secret in message for secret in ("Quixote", "ZX81739", "1947"))
     return message
+
+
+def write(volume, path, compress=False):
+    if ".nii" in path.name:
+        nibabel.save(nibabel.Nifti1Image(volume.array.T, TO_RAS @ volume.affine), path)
+    else:
+        sitk.WriteImage(to_sitk(volume), str(path), useCompression=compress)
+    return path
 
 
 def series(matrix=STRAIGHT, levels=range(SHAPE[0]), shape=SHAPE[1:], **tags):

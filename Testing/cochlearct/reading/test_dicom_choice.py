@@ -80,3 +80,11 @@ def test_a_flat_panel_volume_counts_as_a_ct(tmp_path):
 
 def test_too_few_slices_are_refused(tmp_path):
     assert "too few slices (5," in refusal(export(series(levels=range(5)), tmp_path))
+
+
+def test_a_synthetic_series_is_refused_alone_or_by_name_and_passed_over_beside_its_source(tmp_path):
+    painted = series(levels=THIN, SeriesNumber=9, ImageType=["DERIVED", "SECONDARY", "AXIAL", "SYNTHETIC"])
+    assert "synthetic" in refusal(export(painted, tmp_path / "alone"))
+    both = export(painted + series(levels=THICK), tmp_path / "both")
+    assert len(read(both).array) == len(THICK)
+    assert "synthetic" in refusal(both, series=9)

@@ -14,20 +14,20 @@ from scipy.spatial.transform import Rotation
 from cochlearct import Volume, read
 from cochlearct.geometry import affine
 from cochlearct.itk import from_sitk, to_sitk
-from cochlearct.reading.limits import check_size
+from cochlearct.reading import limits, read_with_notes
+from cochlearct.watermark import watermarked
 from cochlearct.writing import write_volume
-from Testing.cochlearct.reading.exports import STRAIGHT, TILTED, assert_in_place, ramp, refusal, truncate
-
-TO_RAS = np.diag([-1, -1, 1, 1])
-FORMATS = [".nrrd", ".nhdr", ".mha", ".mhd", ".nii", ".nii.gz"]
-
-
-def write(volume, path, compress=False):
-    if ".nii" in path.name:
-        nibabel.save(nibabel.Nifti1Image(volume.array.T, TO_RAS @ volume.affine), path)
-    else:
-        sitk.WriteImage(to_sitk(volume), str(path), useCompression=compress)
-    return path
+from Testing.cochlearct.reading.exports import (
+    FORMATS,
+    STRAIGHT,
+    TILTED,
+    TO_RAS,
+    assert_in_place,
+    ramp,
+    refusal,
+    truncate,
+    write,
+)
 
 
 def nrrd(path, fields, sizes="16 14 12"):
@@ -138,6 +138,25 @@ def test_a_synthetic_image_is_refused_in_every_form(tmp_path):
         assert "synthetic" in refusal(scan)
 
 
+@pytest.mark.parametrize("extension", [".nrrd", ".mha", ".nii.gz"])
+def test_a_synthetic_image_that_slicer_saved_without_its_header_is_refused(tmp_path, extension):
+    assert "synthetic" in refusal(write(Volume(watermarked(ramp().array), STRAIGHT), tmp_path / f"pre{extension}"))
+
+
+def test_the_stages_check_a_scan_once_but_a_users_volume_every_time(monkeypatch):
+    own = Volume(ramp().array.astype(np.float32), STRAIGHT)
+    handed_on, _ = read_with_notes(own)
+    own.array[3, 3, 3] = np.nan
+    assert "NaN" in refusal(own)
+    monkeypatch.setattr(limits, "check_size", pytest.fail)
+    assert read_with_notes(handed_on)[0] is handed_on
+
+
+def test_a_field_wider_than_any_scanners_is_refused_but_a_whole_body_is_not():
+    limits.check_geometry((512, 512, 2000), np.diag([1.4, 1.4, 1, 1]))
+    assert "voxel size" in refusal(Volume(np.zeros((10, 512, 512), np.int8), np.diag([3.0, 3, 6, 1])))
+
+
 @pytest.mark.parametrize("compress", [False, True])
 @pytest.mark.parametrize("extension", [".nrrd", ".mha", ".nii", ".nii.gz"])
 @pytest.mark.parametrize("share", [0, 0.02, 0.9])
@@ -197,7 +216,7 @@ def test_an_image_that_says_it_is_an_mri_is_refused():
 
 
 def test_the_size_limit_is_applied_to_the_header_and_lies_above_real_use(tmp_path):
-    check_size((1024, 1024, 1000))
+    limits.check_size((1024, 1024, 1000))
     fields = "space: LPS\nspace directions: (0.1,0,0) (0,0.1,0) (0,0,0.1)"
     assert "too large (2048 x 2048 x 2048" in refusal(nrrd(tmp_path / "huge.nrrd", fields, "2048 2048 2048"))
 

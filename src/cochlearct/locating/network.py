@@ -57,7 +57,7 @@ def _pool(features: list[torch.Tensor], cochlea_heat: torch.Tensor) -> torch.Ten
     weights = cochlea_heat.permute(0, 4, 1, 2, 3)
     pooled = []
     for level in features:
-        attention = (2 * nn.functional.adaptive_max_pool3d(weights, level.shape[2:])).flatten(2).softmax(-1)
+        attention = (2 * nn.functional.max_pool3d(weights, weights.shape[2] // level.shape[2])).flatten(2).softmax(-1)
         flat = level.float().flatten(2)
         pooled += [flat.max(-1).values, (attention @ flat.transpose(1, 2)).flatten(1)]
     return torch.cat(pooled, 1)

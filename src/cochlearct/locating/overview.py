@@ -35,10 +35,10 @@ TURNS = _right_angle_turns()
 def pieces(scan: Volume, scale: GreyScale, spacing_mm: float) -> Iterator[Volume]:
     """The part of the field that holds bone, in HU, along the LPS axes."""
     step = np.maximum(_GLANCE_MM // scan.grid.spacing_mm, 1).astype(int)
-    is_bone = scale.to_hu(scan.array[:: step[2], :: step[1], :: step[0]]) > _BONE_HU
+    is_bone = scan.array[:: step[2], :: step[1], :: step[0]] > scale.from_hu(np.array(_BONE_HU))
     if not is_bone.any():
         return
-    bone, field = transform(scan.affine, np.argwhere(is_bone)[:, ::-1] * step), scan.grid.corners
+    bone, field = transform(scan.affine, _outline(is_bone) * step), scan.grid.corners
     low, high = np.clip([bone.min(0) - _MARGIN_MM, bone.max(0) + _MARGIN_MM], field.min(0), field.max(0))
     for grid in _split(low, high, spacing_mm):
         yield Volume(resample_hu(scan, grid, scale).numpy(), grid.affine)
@@ -46,8 +46,8 @@ def pieces(scan: Volume, scale: GreyScale, spacing_mm: float) -> Iterator[Volume
 
 def densest(piece: Volume) -> Volume | None:
     """The part of a piece, if any, whose bone is massive enough to hold a labyrinth."""
-    massive = np.argwhere(F.avg_pool3d(torch.from_numpy(piece.array)[None], 3, 1, 1)[0].numpy() > _PETROUS_HU)
-    return piece.crop(transform(piece.affine, massive[:, ::-1]), _MARGIN_MM) if len(massive) else None
+    is_massive = F.avg_pool3d(torch.from_numpy(piece.array)[None], 3, 1, 1)[0].numpy() > _PETROUS_HU
+    return piece.crop(transform(piece.affine, _outline(is_massive)), _MARGIN_MM) if is_massive.any() else None
 
 
 def turned(piece: Volume, turn: np.ndarray, multiple: int) -> tuple[torch.Tensor, np.ndarray]:
@@ -59,6 +59,14 @@ def turned(piece: Volume, turn: np.ndarray, multiple: int) -> tuple[torch.Tensor
     by_kji = turn[::-1, ::-1]
     hu = np.flip(hu.transpose(np.abs(by_kji).argmax(1)), tuple(np.flatnonzero(by_kji.sum(1) < 0)))
     return torch.from_numpy(hu.copy()), centre
+
+
+def _outline(mask: np.ndarray) -> np.ndarray:
+    """The (i, j, k) of each row's first and last voxel, which bound the mask in any direction."""
+    k, j = np.nonzero(mask.any(-1))
+    rows = mask[k, j]
+    ends = (rows.argmax(-1), mask.shape[-1] - 1 - rows[:, ::-1].argmax(-1))
+    return np.concatenate([np.column_stack([i, j, k]) for i in ends])
 
 
 def _split(low: np.ndarray, high: np.ndarray, spacing_mm: float) -> Iterator[Grid]:

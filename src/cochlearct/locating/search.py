@@ -24,7 +24,8 @@ CLOSE_UP_SHAPE = (32, 32, 40)
 _CANDIDATES = 2
 _LEAST_HEAT = 0.03
 _CLEAR_HEAT = 0.25
-_TURNED_VOXELS = 12_000_000  # every turn of a head, but only the likeliest of a trunk
+_SCOUTING_TURNS = 5  # an ear warms the maps in most poses, so the other turns look only where these saw something
+_HINT_HEAT, _HINT_REACH_MM = 0.15, 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +54,14 @@ def _look(network: HeadLocNet, hu: torch.Tensor) -> Maps:
     return Maps(maps.heat[0].cpu(), maps.votes[0].cpu(), maps.cells.cpu(), maps.content[0].cpu())
 
 
-def _tally(maps: Maps, ear: int, peak: torch.Tensor, reach_mm: float) -> np.ndarray:
+def _tally(maps: Maps, ear: int, index: torch.Tensor, reach_mm: float) -> np.ndarray:
     """The cells around one peak of the cochlea's map place all seven landmarks; cells at each then refine it."""
-    distance = (maps.cells - peak).norm(dim=-1)
-    nearby = distance < 50
-    heat, votes = maps.heat[..., ear, :][nearby].sigmoid(), maps.votes[..., ear, :, :][nearby]
-    central = (heat[:, COCHLEA] * (distance[nearby] < reach_mm))[:, None] ** 2
+    logits = maps.heat[..., ear, :]
+    peak = tuple(map(int, np.unravel_index(int(index), logits.shape[:3])))
+    warm = (logits.amax(-1) > logits[peak][COCHLEA] - 4).nonzero(as_tuple=True)  # the rest would weigh nothing
+    distance = (maps.cells[warm] - maps.cells[peak]).norm(dim=-1)[:, None]
+    heat, votes = logits[warm].sigmoid() * (distance < 50), maps.votes[..., ear, :, :][warm]
+    central = (heat[:, COCHLEA, None] * (distance < reach_mm)) ** 2
     rough = (central[..., None] * votes).sum(0) / central.sum()
     weights = (0.3 * central + heat**2 * ((votes - rough).norm(dim=-1) < reach_mm))[..., None]
     return ((weights * votes).sum(0) / weights.sum(0)).numpy().astype(float)
@@ -74,8 +77,15 @@ def survey(network: HeadLocNet, scan: Volume, scale: GreyScale) -> dict[str, lis
 def survey_turned(network: HeadLocNet, scan: Volume, scale: GreyScale) -> Iterator[tuple[str, Sighting]]:
     """Clear candidates, with their sides, if the head does not lie as the header says. Slow, so it is lazy."""
     for piece in filter(None, map(densest, pieces(scan, scale, network.spacing_mm))):
-        for turn in TURNS[: _TURNED_VOXELS // piece.array.size]:
+        hints: list[np.ndarray] = []
+        for number, turn in enumerate(TURNS):
+            if number == _SCOUTING_TURNS:
+                if not hints:
+                    break
+                piece = piece.crop(hints, _HINT_REACH_MM)
             for peak in _peaks(network, piece, turn):
+                if peak.height > _HINT_HEAT:
+                    hints.append(peak.sighting.landmarks[COCHLEA])
                 if peak.height > _CLEAR_HEAT:
                     yield peak.side, peak.sighting
 
@@ -92,7 +102,7 @@ def _peaks(network: HeadLocNet, piece: Volume, turn: np.ndarray) -> Iterator[_Pe
         logit = float(maps.content[holds].logsumexp(0) - maps.content[~holds].logsumexp(0))
         for height, index in zip(*peaks.flatten().topk(_CANDIDATES)):
             if height > _LEAST_HEAT:
-                landmarks = _tally(maps, ear, maps.cells.reshape(-1, 3)[index], 12) @ turn + centre
+                landmarks = _tally(maps, ear, index, 12) @ turn + centre
                 yield _Peak(float(height), side, Sighting(landmarks, logit))
 
 
@@ -111,6 +121,6 @@ def close_up(network: HeadLocNet, scan: Volume, scale: GreyScale, side: str, lan
     maps = _look(
         network, resample_hu(scan, Grid.around(np.zeros(3), CLOSE_UP_SHAPE, network.spacing_mm).moved(pose), scale)
     )
-    peak = maps.cells.reshape(-1, 3)[maps.heat[..., 0, COCHLEA].argmax()]
+    peak = maps.heat[..., 0, COCHLEA].argmax()
     heat = Volume(maps.heat[..., 0, :].amax(-1).sigmoid().numpy(), pose @ network.cell_grid(CLOSE_UP_SHAPE).affine)
     return Sighting(transform(pose, _tally(maps, 0, peak, 6)), float(maps.content[1] - maps.content[0]), heat)

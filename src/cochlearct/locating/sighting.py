@@ -25,7 +25,7 @@ Ears = dict[str, Sighting]
 
 _SURVEY_SHARE = 0.25
 _MOST_LOOKS = 5
-_SETTLED_MM = 0.8
+_SETTLED_MM = 1.0
 _HOPELESS_LOGIT = -7.0
 _SURE_ALONE, _SURE_PAIRED = 13.0, 7.0  # logits; taken for the other side's, an ear reaches 11
 _MARGIN = 2.0  # by which another pose must beat the header's
@@ -38,9 +38,9 @@ _WITHHELD_LOGIT = -3.0
 
 def sight_ears(locator: Model, scan: Volume, scale: GreyScale, progress: Progress) -> Ears:
     """The best sighting of each side that has one. Those with a positive logit are ears."""
-    search = _Search(locator, scan, scale)
+    search = _Search(locator, scan.along_lps(), scale)  # so that voxels are averaged alike however they are stored
     progress(0, "Surveying the scan")
-    candidates = survey(locator.networks["survey"], scan, scale)
+    candidates = survey(locator.networks["survey"], search.scan, scale)
     progress(0.5, "Looking at the ears")
     ears = search.paired({side: search.best(side, found) for side, found in candidates.items() if found})
     if not _are_convincing(ears):

@@ -21,8 +21,8 @@ _MISTAKES = {
     (0.5, 0.5): ("too small", 4.5),
     (2.0, 1.0): ("too large within the slices", 4.5),
     (0.5, 1.0): ("too small within the slices", 4.5),
-    (1.0, 2.0): ("too large between the slices", 2.5),
-    (1.0, 0.5): ("too small between the slices", 2.5),
+    (1.0, 2.0): ("too large between the slices", 2.0),
+    (1.0, 0.5): ("too small between the slices", 2.0),
 }
 _SMALL_HEAD = (0.75, 0.75)
 _CLEAR_LOGIT = 10.0
