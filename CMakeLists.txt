@@ -4,9 +4,9 @@ project(CochlearCT)
 
 set(EXTENSION_HOMEPAGE "https://github.com/CochlearCT/SlicerCochlearCT")
 set(EXTENSION_CONTRIBUTORS "The CochlearCT contributors")
-set(EXTENSION_DESCRIPTION "Finds the inner ears in a head CT, removes the metal artifact of a cochlear implant, and segments and measures the cochlea. Research software, not a medical device. It implements published methods from Vanderbilt University that may be patented; no patent search was made.")
+set(EXTENSION_DESCRIPTION "Finds the inner ears in a head CT, removes the metal artifact of a cochlear implant, segments and measures the cochlea, and locates the implant's contacts for a fitting report. Research software, not a medical device. It implements published methods from Vanderbilt University that may be patented; no patent search was made.")
 set(EXTENSION_ICONURL "https://raw.githubusercontent.com/CochlearCT/SlicerCochlearCT/main/Resources/CochlearCT.png")
-set(EXTENSION_SCREENSHOTURLS "https://raw.githubusercontent.com/CochlearCT/SlicerCochlearCT/main/docs/images/cochlearmar-views.png")
+set(EXTENSION_SCREENSHOTURLS "https://raw.githubusercontent.com/CochlearCT/SlicerCochlearCT/main/docs/images/cochlearmar-views.png https://raw.githubusercontent.com/CochlearCT/SlicerCochlearCT/main/docs/images/cochlearmar-contacts.png")
 set(EXTENSION_DEPENDS "PyTorch")
 
 find_package(Slicer REQUIRED)

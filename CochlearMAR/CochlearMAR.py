@@ -1,4 +1,4 @@
-"""The CochlearMAR module for 3D Slicer: a synthetic Pre-CT of each implanted ear, and the anatomy of every cochlea."""
+"""The CochlearMAR module for 3D Slicer: a synthetic Pre-CT, the anatomy of each cochlea, and the implant's contacts."""
 
 # ruff: noqa: E402
 import sys
@@ -34,6 +34,7 @@ class CochlearMAR(ScriptedLoadableModule):
         helpText = _(
             "Removes a cochlear implant's metal artifact by estimating how the ear looked before the surgery, "
             "then segments and measures the scala tympani, scala vestibuli and modiolus of each ear. "
+            "It finds the implant's contacts, says where each lies against the nerve, and writes a report. "
             "Select the post-implant scan and press Apply. The new image is synthetic: do not read pathology from it."
         )
         paper = (
@@ -49,7 +50,7 @@ class CochlearMARTest(ScriptedLoadableModuleTest):
 
     def runTest(self) -> None:
         self.test_only_the_implanted_ear_is_restored_and_it_gets_closer_to_the_truth()
-        self.test_both_cochleae_are_segmented_where_they_are_and_at_their_size()
+        self.test_both_cochleae_are_segmented_and_the_contacts_are_found_in_the_right_one()
         self.delayDisplay(_("Test passed"))
 
     def test_only_the_implanted_ear_is_restored_and_it_gets_closer_to_the_truth(self) -> None:
@@ -67,7 +68,7 @@ class CochlearMARTest(ScriptedLoadableModuleTest):
             assert scores["synthetic"][region] > scores["post"][region], scores
         ears.show("right")
 
-    def test_both_cochleae_are_segmented_where_they_are_and_at_their_size(self) -> None:
+    def test_both_cochleae_are_segmented_and_the_contacts_are_found_in_the_right_one(self) -> None:
         slicer.mrmlScene.Clear()
         self.delayDisplay(_("Segmenting the sample scan"))
         ears = CochlearMARLogic().process(loadSample())
@@ -81,3 +82,9 @@ class CochlearMARTest(ScriptedLoadableModuleTest):
             errorMm = np.linalg.norm(node.GetSegmentCenterRAS("modiolus") - centre)
             assert errorMm < 1.5, f"the {side} modiolus is {errorMm:.1f} mm from the cochlea's centre"
         ears.showCochlea("right")
+        (implant,) = ears.implants
+        electrodes = implant.electrodes
+        assert (implant.side, len(electrodes.contacts)) == ("right", 12), electrodes.withheld
+        assert electrodes.findings["tip_fold_over"].status == "absent", electrodes.findings
+        assert 450 < (electrodes.insertion_angle_deg or 0) < 600, electrodes.insertion_angle_deg
+        ears.showContacts("right")

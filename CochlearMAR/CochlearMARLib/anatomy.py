@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,14 @@ from CochlearCTLib.frames import Node
 from CochlearCTLib.segmentations import writeSegmentation
 
 
-def writeCochlea(node: Node, vertices: np.ndarray, toParent: np.ndarray) -> None:
+@lru_cache(maxsize=8)
+def cochleaFrom(verticesText: str) -> Cochlea | None:
+    """From the JSON that a result keeps. It is needed at every step of a drag."""
+    vertices = json.loads(verticesText or "null")
+    return Cochlea(np.array(vertices)) if vertices else None
+
+
+def writeCochlea(node: Node, vertices: np.ndarray, toParent: np.ndarray, *, translucent: bool) -> None:
     """The voxels lie along the parent's axes, so that a sheared or mirrored parent does not skew them."""
     from cochlearct.anatomy.meshes import label_map  # not at the top: this file runs at every start-up
 
@@ -25,6 +34,7 @@ def writeCochlea(node: Node, vertices: np.ndarray, toParent: np.ndarray) -> None
     segments = {key: (name, COLOURS[key]) for key, name in zip(STRUCTURES, names)}
     writeSegmentation(node, Volume(labels.array, units @ labels.affine), segments)
     node.SetDescription(INFERRED)
+    node.GetDisplayNode().SetOpacity3D(0.25 if translucent else 1.0)
 
 
 def measureTexts(measures: dict[str, Any]) -> dict[str, str]:

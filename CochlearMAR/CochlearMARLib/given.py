@@ -34,7 +34,9 @@ def _headLocNets(scan: Node) -> dict[str, Points]:
     landmarks: dict[str, Points] = {side: found.worldPositions(side) for side in found.sides}
     for side, points in landmarks.items():
         if CENTRE not in points:
-            text = _("{ear}: its cochlear labyrinth landmark is missing; place it, or run HeadLocNet again.")
+            text = _(
+                "{ear}: its cochlear labyrinth landmark is missing; place it, or run a HeadLocNet model that gives it."
+            )
             raise Refusal(text.format(ear=earTitle(side)))
     return landmarks
 

@@ -12,6 +12,8 @@ COCHLEAR_LAYOUT = 7310
 """The before-and-after layout of n rows is this plus n."""
 COCHLEAR_SLICES = {"CochlearMARBasal": "B", "CochlearMARModiolar0": "M0", "CochlearMARModiolar90": "M90"}
 COCHLEAR_3D = "CochlearMAR3D"
+CONTACT_LAYOUT = COCHLEAR_LAYOUT + 4
+CONTACTS_ACROSS, CONTACTS_ALONG, CURVES = "CochlearMARAcross", "CochlearMARAlong", "CochlearMARCurves"
 
 _ROW_COLOURS = ("#b0b0b0", "#f0a030", "#6eb04b")
 _COCHLEAR_COLOUR = "#b48ad6"
@@ -42,8 +44,13 @@ def _descriptions() -> list[str]:
         [_slice(comparisonView(row, each), f"{each[0]}{row + 1}", colour, each) for each in ORIENTATIONS]
         for row, colour in enumerate(_ROW_COLOURS)
     ]
-    cochlear = [[basal, _view("vtkMRMLViewNode", COCHLEAR_3D, viewlabel="3D")], sections]
-    return [_grid(cochlear), *(_grid(rows[: count + 1]) for count in range(len(rows)))]
+    surfaces = _view("vtkMRMLViewNode", COCHLEAR_3D, viewlabel="3D")
+    contacts = [
+        [_slice(CONTACTS_ACROSS, "B", _COCHLEAR_COLOUR), surfaces],
+        [_slice(CONTACTS_ALONG, "M", _COCHLEAR_COLOUR), _view("vtkMRMLPlotViewNode", CURVES, viewlabel="P")],
+    ]
+    comparisons = (_grid(rows[: count + 1]) for count in range(len(rows)))
+    return [_grid([[basal, surfaces], sections]), *comparisons, _grid(contacts)]
 
 
 def registerLayouts() -> None:
@@ -65,6 +72,11 @@ def setLayout(number: int) -> bool:
     # New views get their size, which the field of view depends on.
     slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)
     return True
+
+
+def isLayout(number: int) -> bool:
+    manager = slicer.app.layoutManager()
+    return bool(manager) and manager.layoutLogic().GetLayoutNode().GetViewArrangement() == number
 
 
 def fillView(tag: str, volume: Node, group: int, *, linked: bool) -> Node:

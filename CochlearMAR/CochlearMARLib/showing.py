@@ -36,23 +36,30 @@ def showCochlea(volume: Node, window: np.ndarray, base: np.ndarray, apex: np.nda
     x, y, z = frame_through(window, base, apex, mirrored=False)[:3, :3].T
     centre = centre_between(base, apex)
     for tag, (right, up, middle) in zip(layouts.COCHLEAR_SLICES, [(x, y, base), (x, z, centre), (y, z, centre)]):
-        view = layouts.fillView(tag, volume, _COCHLEAR_GROUP, linked=False)
-        view.GetSliceToRAS().DeepCopy(slicer.util.vtkMatrixFromArray(affine(np.c_[right, up, np.cross(right, up)])))
-        view.UpdateMatrices()
-        aim(view, middle, _COCHLEA_MM)
-    _aimCamera(centre, z, y)
+        showPlane(tag, volume, right, up, middle, _COCHLEA_MM)
+    aimCamera(centre, z, y, _COCHLEA_MM)
 
 
-def _aimCamera(centre: np.ndarray, towards: np.ndarray, up: np.ndarray) -> None:
+def showPlane(
+    tag: str, volume: Node, right: np.ndarray, up: np.ndarray, middle: np.ndarray, fieldMm: float | None
+) -> Node:
+    view = layouts.fillView(tag, volume, _COCHLEAR_GROUP, linked=False)
+    view.GetSliceToRAS().DeepCopy(slicer.util.vtkMatrixFromArray(affine(np.c_[right, up, np.cross(right, up)])))
+    view.UpdateMatrices()
+    aim(view, middle, fieldMm)
+    return view
+
+
+def aimCamera(centre: np.ndarray, towards: np.ndarray, up: np.ndarray, fieldMm: float) -> None:
     view = slicer.mrmlScene.GetSingletonNode(layouts.COCHLEAR_3D, "vtkMRMLViewNode")
     view.SetViewGroup(_COCHLEAR_GROUP)
     view.SetBoxVisible(False)
     view.SetAxisLabelsVisible(False)
     for camera in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
         if camera.GetLayoutName() == view.GetLayoutName():
-            distanceMm = _COCHLEA_MM / 2 / np.tan(np.radians(camera.GetViewAngle()) / 2)
+            distanceMm = fieldMm / 2 / np.tan(np.radians(camera.GetViewAngle()) / 2)
             camera.SetFocalPoint(centre.tolist())
             camera.SetPosition((centre + distanceMm * towards).tolist())
             camera.SetViewUp(up.tolist())
-            camera.SetParallelScale(_COCHLEA_MM / 2)
+            camera.SetParallelScale(fieldMm / 2)
             camera.ResetClippingRange()

@@ -7,8 +7,11 @@ from slicer.i18n import tr as _
 
 from cochlearct.anatomy.result import INFERRED, POINT_NAMES
 from CochlearCTLib.panel import Panel, fillTable
-from CochlearCTLib.views import showScan
+from CochlearCTLib.views import showScan, startPlacing
 from CochlearMARLib import wording
+from CochlearMARLib.case import Case
+from CochlearMARLib.casepanel import CasePanel
+from CochlearMARLib.contactpanel import ContactPanel
 from CochlearMARLib.given import WITH_A_SIDE
 from CochlearMARLib.logic import CochlearMARLogic
 from CochlearMARLib.result import RestoredEars
@@ -39,6 +42,15 @@ class CochlearMARWidget(Panel[RestoredEars]):
         ui.refitButton.connect("clicked()", lambda: self.onRefit(reset=False))
         ui.resetButton.connect("clicked()", lambda: self.onRefit(reset=True))
         ui.inferredLabel.text = INFERRED
+        self.casePanel, self.contactPanel = CasePanel(self), ContactPanel(self)
+
+    def cleanup(self) -> None:
+        self.contactPanel.removeObservers()
+        super().cleanup()
+
+    @property
+    def case(self) -> Case:
+        return Case(self.ui.scanSelector.currentNode())
 
     def options(self) -> dict[str, Any]:
         options = self.settings.values()
@@ -50,6 +62,7 @@ class CochlearMARWidget(Panel[RestoredEars]):
             control.visible = way in WITH_A_SIDE
         ui.placeButton.text = _("Place three points") if way == "threePoints" else _("Place a point")
         ui.threePointsLabel.visible = way == "threePoints"
+        self.casePanel.update()
 
     def showResult(self, result: RestoredEars) -> None:
         ui, rows = self.ui, wording.scoreRows(result)
@@ -59,6 +72,8 @@ class CochlearMARWidget(Panel[RestoredEars]):
         ui.scoreLabel.text, ui.scoreLabel.visible = wording.scoreTitle(result), bool(rows)
         fillTable(ui.scoreTable, wording.scoreHeaders(), rows)
         self._showAnatomy(result)
+        self.casePanel.showResult(result)
+        self.contactPanel.showResult(result)
 
     def _showAnatomy(self, result: RestoredEars) -> None:
         ui, (headers, rows), remarks = self.ui, wording.measureTable(result), wording.anatomyDetails(result)
@@ -71,13 +86,13 @@ class CochlearMARWidget(Panel[RestoredEars]):
             result.pointsNode(side) or result.isHeld(side) for side in result.sides
         )
         ui.refitButton.enabled = not self.busy and any(map(result.needsRefit, result.sides))
-        ui.resetButton.enabled = not self.busy and any(
-            result.isCorrected(side) or result.isHeld(side) for side in result.sides
-        )
+        ui.resetButton.enabled = not self.busy and any(map(result.canReset, result.sides))
 
     def present(self, result: RestoredEars) -> None:
         if side := next(filter(result.canShow, result.sides), None):
             result.show(side)
+        elif side := next((each.side for each in result.implants if each.electrodes.contacts), None):
+            self.contactPanel.showEar(side)
         elif side := next(filter(result.measures, result.sides), None):
             result.showCochlea(side)
         else:
@@ -100,9 +115,4 @@ class CochlearMARWidget(Panel[RestoredEars]):
         self.ui.pointSelector.setCurrentNode(point)
         if scan := self.ui.scanSelector.currentNode():
             showScan(scan)
-        selection = slicer.app.applicationLogic().GetSelectionNode()
-        selection.SetReferenceActivePlaceNodeClassName(point.GetClassName())
-        selection.SetActivePlaceNodeID(point.GetID())
-        interaction = slicer.app.applicationLogic().GetInteractionNode()
-        interaction.SetPlaceModePersistence(three)
-        interaction.SetCurrentInteractionMode(interaction.Place)
+        startPlacing(point, several=three)

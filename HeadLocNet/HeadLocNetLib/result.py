@@ -62,21 +62,29 @@ class LocatedEars(Landmarks):
         """Centre the slice views on a landmark, and zoom them if `fieldMm` is given."""
         self.showOverlays()
         showScan(self.scan, self.heatMapNode(side))
-        if (point := self.positions(side).get(name)) is not None:
+        points = self.positions(side)
+        if name == CENTRE and name not in self._foundNames(side):
+            name = next(iter(points), name)
+        if (point := points.get(name)) is not None:
             for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
                 aim(view, self.toWorld(point), fieldMm)
 
     def store(self, placement: Placement, reply: dict[str, Any], roi: bool) -> None:
         """Landmarks that the user moved stay where they are, as long as the scan is the same."""
         volumes = reply.pop("volumes")
-        carried = {side: self.edits(side) for side in reply["ears"] if self.isCorrected(side)}
-        self._beginCarrying(placement, reply, list(carried), keep=[])
+        # Another model may give other landmarks, and its list must not hold the last one's.
+        alike = [side for side, ear in reply["ears"].items() if ear["found"].keys() == self._foundNames(side)]
+        carried = {side: self.edits(side) for side in alike if self.isCorrected(side)}
+        self._beginCarrying(placement, reply, [self._role(side) for side in carried])
         for side in self.sides:
+            if side not in alike:
+                self.outputs.drop(self._role(side))
             if side in carried:
                 self._writeLandmarks(side, skip=carried[side])
-            else:
+            elif self._foundNames(side):
                 self._putPoints(side, _("{ear} landmarks").format(ear=earTitle(side)), reply["ears"][side]["found"])
-            self._markExtrapolated(side, skip=carried.get(side, ()))
+            if self.landmarksNode(side):
+                self._markExtrapolated(side, skip=carried.get(side, ()))
             self._putTransform(side)
             self._putRoi(side, roi)
             ear = earTitle(side)
@@ -84,6 +92,9 @@ class LocatedEars(Landmarks):
                 setBoneWindow(node, like=self.scan)
             if node := self.putVolume(f"{side}.heatMap", _("{ear} heat map").format(ear=ear), volumes[side]["heatMap"]):
                 looks.styleHeatMap(node)
+
+    def _foundNames(self, side: str) -> set[str]:
+        return set(self.data.get("ears", {}).get(side, {}).get("found", ()))
 
     def resetLandmarks(self) -> None:
         """Put every landmark back where the network found it."""
@@ -94,7 +105,7 @@ class LocatedEars(Landmarks):
 
     def derive(self) -> None:
         for side in self.sides:
-            positions, basis = self.positions(side), self._read(f"{side}.basis")
+            positions, basis = self.positions(side), self.read(f"{side}.basis")
             same = positions.keys() == basis.keys() and np.allclose(*pairs(positions, basis), rtol=0, atol=1e-6)
             if same or not self.outputs.attached(f"{side}.landmarks"):
                 continue
@@ -119,7 +130,7 @@ class LocatedEars(Landmarks):
 
     def _putTransform(self, side: str) -> None:
         role, matrix = f"{side}.transform", self.toAtlas(side)[0]
-        self._write(f"{side}.basis", self.positions(side))
+        self.write(f"{side}.basis", self.positions(side))
         if matrix is None:
             self.outputs.drop(role)
             return
@@ -138,7 +149,7 @@ class LocatedEars(Landmarks):
         def write(node: Node) -> None:
             if not any(node.GetSize()):
                 looks.styleRoi(node, side)
-            node.SetCenter(self._toLocal(centre))
+            node.SetCenter(self.toLocal(centre))
             node.SetSize([_ROI_MM] * 3)
 
         self.outputs.put(

@@ -17,6 +17,8 @@ def headline(result: LocatedEars) -> str:
         "neither": _("Neither inner ear is in the scan"),
     }[result.content]
     probability = result.data["probability"]
+    if probability is None:
+        return f"{content}."
     percent = ">99" if probability > 0.99 else f"{100 * probability:.0f}"  # a network is never certain
     return _("{content} (confidence {percent}%).").format(content=content, percent=percent)
 
@@ -27,10 +29,15 @@ def details(result: LocatedEars) -> str:
 
 def _alignment(result: LocatedEars, side: str) -> str:
     matrix, refined = result.toAtlas(side)
+    count = len(result.data["ears"][side]["found"])
+    if not count:
+        return _("this model gives no landmarks.")
     if not result.outputs.attached(f"{side}.landmarks"):
         return _("its point list was deleted, or is under another transform than the scan.")
     if not result.data["ears"][side]["atlas"]:
         return _("no transform, because your atlas has no landmarks for this side.")
+    if matrix is None and count < 3:
+        return _("no transform, which needs three landmarks; this model gave {count}.").format(count=count)
     if matrix is None:
         return _("no transform, because fewer than three landmarks are placed.")
     if not result.transformNode(side):
@@ -65,8 +72,8 @@ def landmarkRows(result: LocatedEars) -> dict[tuple[str, str], list[str]]:
         if not result.outputs.attached(f"{side}.landmarks"):
             continue
         positions, edits = result.positions(side), result.edits(side)
-        outside = result.data["ears"][side]["extrapolated"]
-        for name in LANDMARKS:
+        outside, found = (result.data["ears"][side][key] for key in ("extrapolated", "found"))
+        for name in (name for name in LANDMARKS if name in found or name in positions):
             if name in positions:
                 note = _("edited") if name in edits else _("extrapolated") if name in outside else ""
                 ras = result.toWorld(positions[name]).round(1) + 0.0  # adding zero turns -0.0 into 0.0

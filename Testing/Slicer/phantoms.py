@@ -12,6 +12,8 @@ import cochlearct
 from cochlearct import atlas
 from cochlearct.anatomy.result import AnalysedEar, Anatomy
 from cochlearct.anatomy.shape import STRUCTURES, Cochlea, frame_through
+from cochlearct.electrodes.catalogue import load_catalogue
+from cochlearct.electrodes.finding.result import Localisation
 from cochlearct.geometry import affine, transform
 from cochlearct.locating.result import Ear, Location
 from cochlearct.restoring.result import Restoration, RestoredEar
@@ -28,6 +30,7 @@ RIGHT_EAR = np.array(
 SHIFT = np.array([7.0, -11.0, 23.0])
 """Where the atlas's origin lies in the scan."""
 COCHLEAE = {"left": SHIFT + np.array([30, 0, 0]), "right": SHIFT + np.array([-30, 0, 0])}
+ARRAYS = {"left": "Slim Modiolar", "right": "FLEX24"}
 _BEAD_HU, _IMPLANT_HU = 6000, 12000
 
 
@@ -102,6 +105,26 @@ def _segment(scan, scale, restoration, side, points=None, to_atlas=None):
     return segmenting.Attempt(AnalysedEar(side, anatomy, None), pose)
 
 
+def contacts_in(pose, array):
+    """Tip first, along the middle of the mean scala tympani, with the last contact 2 mm inside the round window."""
+    from cochlearct.anatomy.model import load_shape_model
+
+    path = transform(pose, load_shape_model().mean.tubes[0].mean(1)[1:])
+    along_mm = np.r_[0, np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1))]
+    offsets_mm = load_catalogue().find(array).offsets_mm
+    return np.column_stack([np.interp(2 + offsets_mm[-1] - offsets_mm, along_mm, axis) for axis in path.T])
+
+
+def _find_contacts(scan, scale, pose, *, named=None, **options):
+    """A FLEX24 on the right and a Slim Modiolar on the left, at the bead however the fit was moved."""
+    from cochlearct.anatomy.model import load_shape_model
+
+    centre = load_shape_model().mean.centre
+    side, bead = min(_beads(scan), key=lambda each: np.linalg.norm(each[1] - pose[:3, 3]))
+    pose = affine(pose[:3, :3], bead - pose[:3, :3] @ centre)
+    return Localisation(contacts_in(pose, ARRAYS[side]), None, "phantom", count_sure=True, error_mm=0.1)
+
+
 @cache
 def _mean_segment_centres():
     from cochlearct.anatomy.meshes import label_map
@@ -128,6 +151,7 @@ def library(monkeypatch, atlas_file):
     monkeypatch.setitem(vars(cochlearct), "restore", _restore)
     monkeypatch.setattr("cochlearct.anatomy.pipeline.restore", _restore)
     monkeypatch.setattr("cochlearct.anatomy.pipeline.segment", _segment)
+    monkeypatch.setattr("cochlearct.electrodes.finding.pipeline.find_contacts", _find_contacts)
     atlas.atlas_landmarks.cache_clear()
     yield
     atlas.atlas_landmarks.cache_clear()

@@ -6,6 +6,7 @@ The slice views are drawn by Slicer's own C++ classes, and the panels by the sta
 import numpy as np
 import slicer
 import vtk
+from PIL import Image
 from PySide6 import QtCore, QtGui, QtSvg
 from vtk.util import numpy_support
 
@@ -73,6 +74,33 @@ def draw_3d(name, size):
     return draw(view, size, factory, THREE_D_MANAGERS)
 
 
+def draw_plot(name, size):
+    """Slicer's plot view is a Qt widget, so this hands the same nodes to the VTK chart that it wraps."""
+    node = slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLPlotViewNode").GetPlotChartNode()
+    chart, actor = vtk.vtkChartXY(), vtk.vtkContextActor()
+    chart.SetTitle(node.GetTitle())
+    for series in map(node.GetNthPlotSeriesNode, range(node.GetNumberOfPlotSeriesNodes())):
+        line = chart.AddPlot(chart.LINE)
+        line.SetInputData(series.GetTableNode().GetTable(), series.GetXColumnName(), series.GetYColumnName())
+        line.SetColorF(*series.GetColor())
+        line.SetWidth(series.GetLineWidth())
+    for place, title, limits in (
+        (vtk.vtkAxis.BOTTOM, node.GetXAxisTitle(), node.GetXAxisRange()),
+        (vtk.vtkAxis.LEFT, node.GetYAxisTitle(), node.GetYAxisRange()),
+    ):
+        chart.GetAxis(place).SetTitle(title)
+        chart.GetAxis(place).SetBehavior(vtk.vtkAxis.FIXED)
+        chart.GetAxis(place).SetUnscaledRange(limits)
+    chart.GetAxis(vtk.vtkAxis.BOTTOM).SetLogScale(node.GetXAxisLogScale())
+    actor.GetScene().AddItem(chart)
+
+    def add_chart(renderer):
+        renderer.SetBackground(1, 1, 1)
+        renderer.AddActor(actor)
+
+    return draw(None, size, None, (), add_chart)
+
+
 def save_views(path, rows, titles=()):
     framed = [np.hstack([np.pad(view, ((1, 1), (1, 1), (0, 0))) for view in row]) for row in rows]
     pixels = np.vstack(framed)
@@ -84,7 +112,13 @@ def save_views(path, rows, titles=()):
         painter.fillRect(box, QtCore.Qt.black)
         painter.drawText(box, QtCore.Qt.AlignCenter, title)
     painter.end()
-    assert image.save(str(path))
+    save_small(image, path)
+
+
+def save_small(image, path):
+    Image.fromqimage(image).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        path, optimize=True
+    )
 
 
 def save_panel(path, panel):
@@ -93,7 +127,7 @@ def save_panel(path, panel):
     slicer.app.processEvents()
     widget.resize(540, widget.heightForWidth(540))
     slicer.app.processEvents()
-    assert widget.grab().save(str(path))
+    save_small(widget.grab().toImage(), path)
 
 
 def save_icon():
@@ -125,10 +159,15 @@ def main():
     )
     save_views(IMAGES / "cochlearmar-cochlea.png", [[basal, draw_3d("CochlearMAR3D", (420, 360))], sections])
 
+    click_row(restorer.ui.contactTable, 4)
+    across, along = (draw_view(f"CochlearMAR{each}", (420, 360), 18.7) for each in ("Across", "Along"))
+    rows = [[across, draw_3d("CochlearMAR3D", (420, 360))], [along, draw_plot("CochlearMARCurves", (420, 360))]]
+    save_views(IMAGES / "cochlearmar-contacts.png", rows)
+    save_panel(IMAGES / "cochlearmar-panel.png", restorer)
+
     locator.ui.loadAtlasButton.click()
     restorer.ui.preCTSelector.setCurrentNode(slicer.util.getNode("CochlearCTAtlas"))
     apply(restorer)
-    save_panel(IMAGES / "cochlearmar-panel.png", restorer)
     rows = [
         [draw_view(f"CochlearMAR{row}{each}", (230, 200), 34.5, overlays=False) for each in ORIENTATIONS]
         for row in (1, 2, 3)

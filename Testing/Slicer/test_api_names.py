@@ -94,6 +94,7 @@ def test_every_connected_signal_exists(release):
     calls = [node for node in NODES if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     signals = {node.value for node in calls if re.fullmatch(r"[a-z]\w+\([\w:*,]*\)", node.value)}
     assert len(signals) > 10
+    signals -= set(widgets.qMRMLPlotView.SIGNALS)  # the list of names has no plot widgets
     assert signals <= {signal for each in release.classes.values() for signal in each["signals"]}
 
 

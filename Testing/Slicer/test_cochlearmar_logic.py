@@ -43,7 +43,7 @@ def test_only_the_implanted_ear_gets_an_image_which_is_named_and_tagged_as_synth
     assert not ears.syntheticNode("left")
     assert ears.withheld("left") == "It holds no implant."
     expected = head().crop(COCHLEAE["right"], 19)
-    assert_allclose(slicer.util.arrayFromVolume(synthetic), expected.array.clip(max=1500))
+    assert_allclose(slicer.util.arrayFromVolume(synthetic), expected.array.clip(max=1500), atol=0.01)
     assert_allclose(indexToWorld(synthetic, np.zeros((1, 3)))[0], expected.affine[:3, 3])
 
 
@@ -52,6 +52,16 @@ def test_a_synthetic_image_is_refused_as_a_scan_even_from_a_saved_scene(logic, s
     save_and_load()
     with pytest.raises(Refusal, match="synthetic"):
         logic.process(slicer.util.getNode("SYNTHETIC*"))
+
+
+@pytest.mark.parametrize("name", ["copy.nrrd", "copy.nii.gz", "copy.mha"])
+def test_a_synthetic_image_is_refused_after_being_saved_alone_under_another_name(logic, scan, tmp_path, name):
+    synthetic = logic.process(scan, anatomy=False).syntheticNode("right")
+    storage = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLVolumeArchetypeStorageNode")
+    storage.SetFileName(str(tmp_path / name))
+    assert storage.WriteData(synthetic)
+    with pytest.raises(Refusal, match="synthetic"):
+        logic.process(slicer.modules.volumes.logic().AddArchetypeVolume(str(tmp_path / name), "CT", 0))
 
 
 def test_a_synthetic_file_from_the_command_line_is_refused_as_a_scan(logic, tmp_path):

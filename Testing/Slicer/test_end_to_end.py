@@ -31,9 +31,11 @@ from Testing.Slicer.helpers import (
     segment_centre,
     slice_view,
     view_centre,
+    wait_until,
     world_points,
 )
 from Testing.Slicer.standins import application
+from Testing.Slicer.standins.widgets import Desktop
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "slicer.md").read_text(), re.DOTALL)
@@ -51,7 +53,7 @@ def test_the_self_test_passes_on_the_sample(name):
     assert len(data_nodes()) > 2
 
 
-def test_a_first_use_on_the_sample(open_panel):
+def test_a_first_use_on_the_sample(open_panel, tmp_path):
     locator, restorer = open_panel("HeadLocNet"), open_panel("CochlearMAR")
     cochlea = atlas_landmarks()["right"][COCHLEA]
     locator.ui.sampleButton.click()
@@ -77,6 +79,12 @@ def test_a_first_use_on_the_sample(open_panel):
     view, layers = slice_view("CochlearMARModiolar0")
     assert layers.GetBackgroundVolumeID() == restorer.result.realNode("right").GetID()
     assert np.linalg.norm(view_centre(view) - cochlea) < 1
+
+    assert (restorer.ui.contactTable.rowCount, "FLEX28" in restorer.ui.summaryLabel.text) == (12, True)
+    Desktop.answers[:] = [tmp_path]
+    restorer.ui.reportButton.click()
+    wait_until(lambda: not restorer.job)
+    assert "FLEX28" in (tmp_path / "report-1" / "report.html").read_text("utf-8")
     assert process.sharedWorker().pid == pid
 
 
@@ -127,7 +135,8 @@ def test_the_sample_runs_used_this_layouts_files_and_kept_torch_out_of_slicer():
     installed = os.environ.get("COCHLEARCT_INSTALLED")
     for file in (cochlearct.SAMPLE_SCAN, process._SCRIPT, sys.modules["HeadLocNetLib"].__file__):
         assert Path(file).is_relative_to(installed or ROOT)
-    assert not (installed and "torch" in sys.modules)  # in a full run, the library's own tests import it
+    # In a full run, the library's own tests import them.
+    assert not (installed and {"torch", "matplotlib", "jinja2"} & set(sys.modules))
 
 
 def test_a_missing_model_file_is_refused_and_changes_nothing(tmp_path):
@@ -137,7 +146,8 @@ def test_a_missing_model_file_is_refused_and_changes_nothing(tmp_path):
     assert list(data_nodes()) == [scan.GetID()]
 
 
-def test_the_console_examples_of_the_docs_run_in_order(capfd):
+def test_the_console_examples_of_the_docs_run_in_order(capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     console = {"slicer": slicer}
     for example in EXAMPLES:
         exec(example, console)

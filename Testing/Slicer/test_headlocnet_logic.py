@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import slicer
 from numpy.testing import assert_allclose
 
+import cochlearct
 from cochlearct import Refusal
 from cochlearct.atlas import atlas_landmarks
 from cochlearct.geometry import fit_rigid, transform
@@ -223,3 +226,33 @@ def test_an_unusable_atlas_is_refused(logic, scan, options, message):
 def test_anything_but_a_grey_volume_is_refused(logic, kind):
     with pytest.raises(Refusal, match="select a CT"):
         logic.process(kind and slicer.mrmlScene.AddNewNodeByClass(kind))
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [((), "gives no landmarks"), (("ossicles",), "this model gave 1"), (LANDMARKS[:4], "landmarks fitted")],
+)
+def test_a_model_with_fewer_landmarks_gives_what_it_can_and_leaves_none_of_the_last_run(
+    scan, open_panel, monkeypatch, names, words
+):
+    panel, locate = open_panel("HeadLocNet"), cochlearct.locate
+
+    def locate_less(*arguments, **options):
+        location = locate(*arguments, **options)
+        ears = {
+            side: replace(ear, landmarks={name: ear.landmarks[name] for name in names}, to_atlas=None, residual_mm=None)
+            for side, ear in location.ears.items()
+        }
+        return replace(location, ears=ears, probabilities=None, heat_maps={})
+
+    drag(panel.logic.process(scan, **EVERYTHING).landmarksNode("left"), COCHLEA, [0, 2, 0])
+    monkeypatch.setitem(vars(cochlearct), "locate", locate_less)
+    ears = panel.logic.process(scan, **EVERYTHING)
+    panel.present(ears)
+    assert panel.ui.headlineLabel.text == "Both inner ears are in the scan."
+    assert words in panel.ui.detailsLabel.text
+    assert (panel.ui.landmarkTable.rowCount, len(set_aside())) == (2 * len(names), 1)
+    for side in ears.sides:
+        assert list(ears.positions(side)) == list(names)
+        nodes = [ears.landmarksNode(side), ears.cropNode(side), ears.transformNode(side), ears.roiNode(side)]
+        assert list(map(bool, nodes)) == [bool(names), bool(names), len(names) > 2, False]

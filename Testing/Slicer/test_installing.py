@@ -6,6 +6,7 @@ import pytest
 import slicer
 from packaging.version import Version
 
+from cochlearct import Refusal
 from CochlearCTLib import installing
 from Testing.Slicer.helpers import apply
 
@@ -22,6 +23,15 @@ def slicers_python(monkeypatch):
                 raise subprocess.CalledProcessError(1, "pip")
             state.packages.update(state.brings)
 
+    def pip_install(requirements):
+        state.requirements.append(requirements)
+        if not state.online:
+            print("ERROR: No matching distribution found")
+            raise subprocess.CalledProcessError(1, "pip")
+        state.packages.update(jinja2="3.1.4", matplotlib="3.9.0")
+
+    state.requirements, state.online = [], True
+    monkeypatch.setattr(slicer.util, "pip_install", pip_install)
     monkeypatch.setitem(sys.modules, "PyTorchUtils", types.SimpleNamespace(PyTorchUtilsLogic=PyTorchUtilsLogic))
     monkeypatch.setattr(installing, "_version", lambda name: state.packages.get(name) and Version(state.packages[name]))
     monkeypatch.setattr(
@@ -37,6 +47,25 @@ def test_the_first_run_asks_once_installs_and_goes_on(slicers_python, scan, open
     assert panel.result.content == "both"
     apply(panel)
     assert len(slicers_python.questions) == 1
+    assert "Jinja2 and Matplotlib" in slicers_python.questions[0]
+    assert slicers_python.requirements == [["jinja2>=3.1", "matplotlib>=3.8", "numpy==2.0"]]
+
+
+def test_apply_does_not_need_the_reports_packages_and_the_panel_goes_on_offering_them(slicers_python, scan, open_panel):
+    slicers_python.online = False
+    panel = open_panel("CochlearMAR")
+    panel.ui.anatomyBox.click()
+    apply(panel)
+    assert (panel.result.sides, panel.ui.installButton.visible) == (["left", "right"], True)
+    panel.ui.installButton.click()
+    assert "No matching distribution" in panel.ui.statusLabel.text
+    vars(slicers_python).update(online=True, agrees=False)
+    with pytest.raises(Refusal, match="were not installed"):
+        panel.logic.report(scan, "unused")
+    assert len(slicers_python.requirements) == 2
+    slicers_python.agrees = True
+    panel.ui.installButton.click()
+    assert (panel.ui.installButton.visible, panel.ui.statusLabel.visible) == (False, False)
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,8 @@ def test_results_lie_on_the_scan_under_any_transform_and_after_saving(scan, pare
     base, apex = world_points(restored.pointsNode("right"))[1:]
     assert_allclose(centre_between(base, apex), brightest_point(scan), atol=0.15)
     assert_segments_lie_at_their_points(restored, "right")
+    contacts = restored.implant("right").electrodes.contacts
+    assert (len(contacts), {contact.scala for contact in contacts}) == (12, {"tympani"})
     for result in (ears, restored):
         assert not any(map(result.outputs.isEdited, result.outputs.roles))
 

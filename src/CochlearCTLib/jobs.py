@@ -31,6 +31,13 @@ class Job:
         self.onLog: Callable[[str], None] = lambda line: None
         self.onCancel: Callable[[], None] = lambda: None
 
+    @classmethod
+    def finished(cls, result: Any) -> Job:
+        """For when there is nothing to do."""
+        job = cls("", {}, lambda reply: result)
+        job.complete(dict)
+        return job
+
     def wait(self) -> Any:
         """Keep Slicer responsive until the job ends; then return its result or raise its error."""
         try:

@@ -16,6 +16,8 @@ from CochlearCTLib.tables import tableChecksum
 from CochlearCTLib.volumes import checksum, hasVoxels
 
 _FOLDER_ATTRIBUTE = "CochlearCT.Folder"
+PARTS = "CochlearCT.Parts"
+"""The role of an output's references to nodes that exist only for it, and go with it."""
 
 
 class Outputs:
@@ -82,7 +84,8 @@ class Outputs:
             self._record.SetParameter("setAside", "true")
             return
         folder = self._folder(node)
-        slicer.mrmlScene.RemoveNode(node)
+        for each in [node, *partsOf(node)]:
+            slicer.mrmlScene.RemoveNode(each)
         if folder and not _hierarchy().GetNumberOfItemChildren(folder):
             _hierarchy().RemoveItem(folder)
 
@@ -117,6 +120,12 @@ class Outputs:
         return parent if parent and hierarchy.GetItemAttribute(parent, _FOLDER_ATTRIBUTE) == self._title else None
 
 
+def partsOf(node: Node) -> list[Node]:
+    return list(
+        filter(None, (node.GetNthNodeReference(PARTS, n) for n in range(node.GetNumberOfNodeReferences(PARTS))))
+    )
+
+
 def _hierarchy() -> Node:
     return slicer.mrmlScene.GetSubjectHierarchyNode()
 
@@ -145,6 +154,8 @@ def _signature(node: Node) -> list[float]:
         return segmentMoments(node)
     if node.IsA("vtkMRMLTableNode"):
         return [tableChecksum(node)]
+    if node.IsA("vtkMRMLPlotChartNode"):
+        return []
     if node.IsA("vtkMRMLMarkupsROINode"):
         return [*node.GetSize(), *slicer.util.arrayFromVTKMatrix(node.GetObjectToNodeMatrix()).ravel()]
     states = [node.GetNthControlPointPositionStatus(n) for n in range(node.GetNumberOfControlPoints())]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic
 
@@ -33,7 +34,7 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
         self.logic: Any = self.LOGIC()
         self.job: Job | None = None
         self._starting = False
-        self._present: Callable[[R], None] = self.present
+        self._onDone: Callable[[Any], None] = self.present
         self._messageScan = None
         form = slicer.util.loadUI(self.resourcePath(f"UI/{self.moduleName}.ui"))
         results = slicer.util.childWidgetVariables(form).resultsSection
@@ -82,27 +83,38 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
         self.logic.worker.stop()
 
     def onApply(self) -> None:
-        self.run(lambda: self.logic.start(**self.options()), self.present)
+        self.run(lambda: self.logic.start(**self.options()), self._onApplied)
 
-    def run(self, start: Callable[[], Job], present: Callable[[R], None]) -> None:
-        """Follow the job that `start` begins, and `present` its result."""
-        self._present = present
-        self._starting, self._messageScan = True, self.ui.scanSelector.currentNode()
+    def _onApplied(self, result: R) -> None:
+        self.ui.logText.appendPlainText(_("Done: model {model}, on {device}.").format(**result.data))
+        self.ui.scanSelector.setCurrentNode(result.scan)
+        self.present(result)
+
+    def run(self, start: Callable[[], Job], onDone: Callable[[Any], None]) -> None:
+        """Follow the job that `start` begins, and hand its result to `onDone`."""
+        self._onDone = onDone
         self.ui.logText.clear()
-        self._say(_("Starting. Installing PyTorch, if that is needed, takes several minutes."))
-        self.refresh()
-        try:
+        self._starting = True
+        with self.reporting():
+            self.say(_("Starting. Installing packages, if that is needed, takes several minutes."))
+            self.refresh()
             self.job = job = start()
+            job.onChange, job.onLog = self._onJobChange, self.ui.logText.appendPlainText
+            self._onJobChange()
+        self._starting = False
+        self.refresh()
+
+    @contextmanager
+    def reporting(self, label: Any = None) -> Iterator[None]:
+        """Show an error in the label, or else below Apply, in place of the last message."""
+        self._messageScan = self._messageScan if self.job else self.ui.scanSelector.currentNode()
+        self.say("", label=label)
+        try:
+            yield
         except Exception as error:
             if not isinstance(error, Refusal):
                 self.ui.logText.appendPlainText(traceback.format_exc())
-            self._sayError(error)
-        else:
-            job.onChange, job.onLog = self._onJobChange, self.ui.logText.appendPlainText
-            self._onJobChange()
-        finally:
-            self._starting = False
-            self.refresh()
+            self._sayError(error, label)
 
     def onCancel(self) -> None:
         if self.job:
@@ -113,26 +125,25 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
         assert job
         if job.running:
             self.ui.progressBar.value = round(100 * job.fraction)
-            self._say(job.step)
+            self.say(job.step)
             return
         self.job = None
         if job.error:
             self._sayError(job.error)
         else:
-            self._say("")
-            self.ui.logText.appendPlainText(_("Done: model {model}, on {device}.").format(**job.result.data))
-            self.ui.scanSelector.setCurrentNode(job.result.scan)
-            self._present(job.result)
+            self.say("")
+            self._onDone(job.result)
         self.refresh()
 
-    def _say(self, text: str, style: str = "") -> None:
-        self.ui.statusLabel.text, self.ui.statusLabel.styleSheet, self.ui.statusLabel.visible = text, style, bool(text)
+    def say(self, text: str, style: str = "", label: Any = None) -> None:
+        label = label or self.ui.statusLabel
+        label.text, label.styleSheet, label.visible = text, style, bool(text)
 
-    def _sayError(self, error: Exception) -> None:
+    def _sayError(self, error: Exception, label: Any = None) -> None:
         text = (
             str(error) if isinstance(error, Refusal) else _("{error}\nThe log is under Advanced.").format(error=error)
         )
-        self._say(text, "" if isinstance(error, Cancelled) else _ERROR_STYLE)
+        self.say(text, "" if isinstance(error, Cancelled) else _ERROR_STYLE, label)
 
     def refresh(self) -> None:
         scan, busy = self.ui.scanSelector.currentNode(), self.busy
@@ -141,7 +152,7 @@ class Panel(ScriptedLoadableModuleWidget, Generic[R]):
         self.ui.cancelButton.visible = self.ui.progressBar.visible = bool(self.job)
         self.ui.sampleButton.visible = not scan
         if scan is not self._messageScan and not busy:
-            self._say("")
+            self.say("")
         self.updateControls()
         result, why = self._lookUp(scan)
         self.ui.noResultLabel.text, self.ui.noResultLabel.visible = why, bool(why)
@@ -165,7 +176,10 @@ def fillTable(table: Any, headers: Sequence[str], rows: Sequence[Sequence[str]],
     table.setHorizontalHeaderLabels(list(headers))
     for row, texts in enumerate(rows):
         for column, text in enumerate(texts):
-            table.setItem(row, column, qt.QTableWidgetItem(text))
+            if item := table.item(row, column):  # the user may be clicking this very item
+                item.setText(text)
+            else:
+                table.setItem(row, column, qt.QTableWidgetItem(text))
     table.resizeColumnsToContents()
     table.horizontalHeader().setSectionResizeMode(names, qt.QHeaderView.Stretch)  # they give way in a narrow panel
     table.resizeRowsToContents()

@@ -52,7 +52,7 @@ class PointLists(Result):
     def indices(self, side: str) -> dict[str, int]:
         node: Node = self.outputs[self._role(side)]
         present = {node.GetNthControlPointID(n): n for n in range(node.GetNumberOfControlPoints())}
-        return {name: present[key] for name, key in self._read(f"{side}.ids").items() if key in present}
+        return {name: present[key] for name, key in self.read(f"{side}.ids").items() if key in present}
 
     def worldPositions(self, side: str) -> dict[str, np.ndarray]:
         """The placed points as they lie now, in LPS."""
@@ -70,10 +70,10 @@ class PointLists(Result):
     def _role(self, side: str) -> str:
         return f"{side}.{self.POINTS}"
 
-    def _beginCarrying(self, placement: Placement, data: dict[str, Any], sides: list[str], keep: list[str]) -> None:
-        """As `begin`, but the lists of `sides` stay where they are, even if they get a new parent."""
-        before = {role: placedPoints(self.outputs[role]) for role in map(self._role, sides)}
-        self.begin(placement, data, keep=[*before, *keep])
+    def _beginCarrying(self, placement: Placement, data: dict[str, Any], roles: list[str]) -> None:
+        """As `begin`, but the lists of `roles` stay where they are, even if they get a new parent."""
+        before = {role: placedPoints(self.outputs[role]) for role in roles}
+        self.begin(placement, data, keep=roles)
         for role, points in before.items():
             node: Node = self.outputs[role]
             for index, point in points.items():
@@ -83,7 +83,7 @@ class PointLists(Result):
     def _putPoints(self, side: str, name: str, points: Mapping[str, Any]) -> Node:
         def write(node: Node) -> None:
             if not node.GetNumberOfControlPoints():
-                self._write(f"{side}.ids", {})
+                self.write(f"{side}.ids", {})
                 stylePoints(node, side)
             self._writePoints(side, points)
 
@@ -91,18 +91,18 @@ class PointLists(Result):
 
     def _writePoints(self, side: str, points: Mapping[str, Any]) -> None:
         node: Node = self.outputs[self._role(side)]
-        ids, indices = self._read(f"{side}.ids"), self.indices(side)
+        ids, indices = self.read(f"{side}.ids"), self.indices(side)
         with slicer.util.NodeModify(node):
             node.SetFixedNumberOfControlPoints(False)
             for name, point in points.items():
-                local = self._toLocal(point)
+                local = self.toLocal(point)
                 index = indices[name] if name in indices else node.AddControlPoint(local, _label(side, name))
                 node.SetNthControlPointPosition(index, *local)
                 ids[name] = node.GetNthControlPointID(index)
             node.SetFixedNumberOfControlPoints(True)  # Delete then only unplaces a point, which can be placed again
-            self._write(f"{side}.ids", ids)
+            self.write(f"{side}.ids", ids)
 
-    def _toLocal(self, point: Any) -> list[float]:
+    def toLocal(self, point: Any) -> list[float]:
         return flip(transform(self.placement.toFrame, point)).tolist()
 
 

@@ -19,7 +19,8 @@ from CochlearCTLib.outputs import Outputs
 from CochlearCTLib.placement import Placement
 from CochlearCTLib.volumes import writeVolume
 
-FORMAT = "1"
+FORMAT = "1.1"
+_READABLE = ("1", FORMAT)
 _KIND_ATTRIBUTE = "CochlearCT.Result"
 
 R = TypeVar("R", bound="Result")
@@ -45,13 +46,13 @@ class Result:
 
     @classmethod
     def all(cls: type[R]) -> list[R]:
-        return [cls(record) for record in cls._records() if record.GetParameter("format") == FORMAT]
+        return [cls(record) for record in cls._records() if record.GetParameter("format") in _READABLE]
 
     @classmethod
     def find(cls: type[R], scan: Node | None) -> R | None:
         for record in cls._records():
             if record.GetNodeReference("scan") is scan:
-                if record.GetParameter("format") != FORMAT:
+                if record.GetParameter("format") not in _READABLE:
                     raise Refusal(_("This scan's results were saved by a newer CochlearCT; update the extension."))
                 return cls(record)
         return None
@@ -70,7 +71,7 @@ class Result:
 
     @property
     def data(self) -> dict[str, Any]:
-        return self._read("data")
+        return self.read("data")
 
     @property
     def sides(self) -> list[str]:
@@ -78,7 +79,7 @@ class Result:
 
     @property
     def placement(self) -> Placement:
-        stored = self._read("placement")
+        stored = self.read("placement")
         return Placement(stored["checksum"], np.array(stored["probes"]), np.array(stored["frameToWorld"]))
 
     @property
@@ -95,10 +96,15 @@ class Result:
         """Stored positions as they lie now, in RAS."""
         return flip(transform(self.placement.motion(self.outputs["frame"]), points))
 
+    @property
+    def fromWorld(self) -> np.ndarray:
+        """From LPS as the scan lies now to stored positions."""
+        return np.linalg.inv(self.placement.motion(self.outputs["frame"]))
+
     def showOverlays(self) -> None:
         """Hide every other result's: another scan's could be read on this one, and the other module's cover it."""
         for record in _allRecords():
-            if record.GetParameter("format") == FORMAT:
+            if record.GetParameter("format") in _READABLE:
                 for node in filter(_isOverlay, Outputs(record, self.MODULE).nodes):
                     node.SetDisplayVisibility(record is self.record and self.isCurrent)
 
@@ -110,8 +116,12 @@ class Result:
             if role not in keep and (self.outputs.isEdited(role) or role.partition(".")[0] not in data["ears"]):
                 self.outputs.drop(role)
         self.outputs.moveTo(frameOf(self.scan))
-        self._write("placement", vars(placement))
-        self._write("data", data)
+        self.write("placement", vars(placement))
+        self._writeData(data)
+
+    def _writeData(self, data: dict[str, Any]) -> None:
+        self.record.SetParameter("format", FORMAT)
+        self.write("data", data)
 
     def putVolume(self, role: str, name: str, volume: Volume | None) -> Node | None:
         if volume is None:
@@ -146,10 +156,10 @@ class Result:
             elif outOfDate:
                 _takeOutOfViews(node)
 
-    def _read(self, key: str) -> Any:
+    def read(self, key: str) -> Any:
         return json.loads(self.record.GetParameter(key) or "{}")
 
-    def _write(self, key: str, value: Any) -> None:
+    def write(self, key: str, value: Any) -> None:
         self.record.SetParameter(key, json.dumps(value, default=np.ndarray.tolist))
 
 
@@ -169,3 +179,6 @@ def _takeOutOfViews(node: Node) -> None:
             view.SetBackgroundVolumeID(None)
         if view.GetForegroundVolumeID() == node.GetID():
             view.SetForegroundVolumeID(None)
+    for view in slicer.util.getNodesByClass("vtkMRMLPlotViewNode"):
+        if view.GetPlotChartNodeID() == node.GetID():
+            view.SetPlotChartNodeID(None)

@@ -11,12 +11,19 @@ from CochlearCTLib.frames import Node
 _BONE_WINDOW_HU = (-1000.0, 3000.0)
 
 
-def setBoneWindow(node: Node, like: Node | None = None) -> None:
-    """A temporal bone window in any scanner's grey values; `like` is the whole scan that `node` is a part of."""
+def setBoneWindow(node: Node, like: Node | None = None, upTo: float | None = None) -> None:
+    """A temporal bone window in any scanner's grey values; `like` is the whole scan that `node` is a part of.
+
+    It is widened to reach the value `upTo`.
+    """
     low, high = grey_scale(slicer.util.arrayFromVolume(like or node)).from_hu(np.array(_BONE_WINDOW_HU))
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().AutoWindowLevelOff()
-    node.GetDisplayNode().SetWindowLevelMinMax(low, high)
+    node.GetDisplayNode().SetWindowLevelMinMax(low, high if upTo is None else max(high, upTo))
+
+
+def displaysOf(node: Node) -> list[Node]:
+    return [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())]
 
 
 def showScan(scan: Node, overlay: Node | None = None) -> None:
@@ -24,6 +31,16 @@ def showScan(scan: Node, overlay: Node | None = None) -> None:
     views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
     isNew = all(view.GetBackgroundVolumeID() != scan.GetID() for view in views)
     slicer.util.setSliceViewerLayers(background=scan, foreground=overlay, foregroundOpacity=0.6, fit=isNew)
+
+
+def startPlacing(points: Node, *, several: bool) -> None:
+    """The next click in a view places a point of this list; with `several`, every click until a right click."""
+    selection = slicer.app.applicationLogic().GetSelectionNode()
+    selection.SetReferenceActivePlaceNodeClassName(points.GetClassName())
+    selection.SetActivePlaceNodeID(points.GetID())
+    interaction = slicer.app.applicationLogic().GetInteractionNode()
+    interaction.SetPlaceModePersistence(several)
+    interaction.SetCurrentInteractionMode(interaction.Place)
 
 
 def aim(view: Node, ras: np.ndarray, fieldMm: float | None = None) -> None:

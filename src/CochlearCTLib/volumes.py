@@ -12,6 +12,8 @@ from slicer.i18n import tr as _
 from cochlearct import Refusal
 from cochlearct.geometry import affine, transform
 from cochlearct.volume import Grid, Volume
+from cochlearct.watermark import is_watermarked, watermarked
+from CochlearCTLib.dicom import isSyntheticSeries
 from CochlearCTLib.frames import FLIP, Node, frameOf, frameToWorld, indexToLocal, indexToWorld, lattice, worldToIndex
 from CochlearCTLib.worker.warping import WarpedVolume
 
@@ -62,18 +64,18 @@ def hasVoxels(node: Node) -> bool:
 
 
 def isSynthetic(node: Node) -> bool:
-    """By our tag, or by the header of a file that `cochlearct restore` wrote, which Slicer does not keep."""
+    """By our tag, by the mark in its voxels, or by its file's header, which Slicer does not keep."""
     from cochlearct.writing.volumes import is_marked_synthetic  # not at the top: this file runs at every start-up
 
-    if node.GetAttribute(SYNTHETIC_ATTRIBUTE):
+    if node.GetAttribute(SYNTHETIC_ATTRIBUTE) or is_watermarked(slicer.util.arrayFromVolume(node)):
         return True
     path = Path((node.GetStorageNode() and node.GetStorageNode().GetFileName()) or "")
-    return path.suffix == ".nrrd" and is_marked_synthetic(path)
+    return (path.suffix.lower() == ".nrrd" and is_marked_synthetic(path)) or isSyntheticSeries(node)
 
 
 def writeVolume(node: Node, volume: Volume) -> None:
     """Fill a node with a volume that is given in the coordinates of the node's parent."""
-    array, matrix = volume.array, volume.affine
+    array, matrix = watermarked(volume.array) if volume.synthetic else volume.array, volume.affine
     if np.linalg.det(matrix) < 0:  # Slicer wants right-handed axes
         array, matrix = array[::-1], matrix @ affine(np.diag([1, 1, -1]), [0, 0, len(array) - 1])
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(FLIP @ matrix))

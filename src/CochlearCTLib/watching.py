@@ -26,12 +26,12 @@ class Watcher(slicer.util.VTKObservationMixin):
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Ignore the events of our own changes, and catch up afterwards."""
-        self._paused = True
+        before, self._paused = self._paused, True
         try:
             yield
         finally:
-            self._paused = False
-        self._onChange()
+            self._paused = before
+        self.catchUp()
 
     def _watch(self) -> None:
         self.removeObservers()
@@ -46,16 +46,17 @@ class Watcher(slicer.util.VTKObservationMixin):
             ]
             for node in result.outputs.nodes:
                 if node.IsA("vtkMRMLMarkupsFiducialNode"):
-                    watched[node] = [markups.PointModifiedEvent, markups.PointRemovedEvent, moved]
+                    placed = [markups.PointPositionDefinedEvent, markups.PointPositionUndefinedEvent]
+                    watched[node] = [markups.PointModifiedEvent, markups.PointRemovedEvent, *placed, moved]
                 elif node.IsA("vtkMRMLSegmentationNode"):
                     watched[node] = [segments.SourceRepresentationModified, segments.SegmentRemoved, moved]
                 else:
                     watched[node] = [moved]
         for subject, events in watched.items():
             for event in events:
-                self.addObserver(subject, event, self._onChange, priority=LAST)
+                self.addObserver(subject, event, self.catchUp, priority=LAST)
 
-    def _onChange(self, caller: Any = None, event: Any = None) -> None:
+    def catchUp(self, caller: Any = None, event: Any = None) -> None:
         if self._paused or slicer.mrmlScene.IsBatchProcessing():
             return
         self._paused = True
@@ -77,3 +78,9 @@ def watcher(kind: type[Result]) -> Watcher:
     if kind not in _watchers:
         _watchers[kind] = Watcher(kind)
     return _watchers[kind]
+
+
+def catchUp() -> None:
+    """After a change to something that results depend on, but that no watcher observes."""
+    for each in _watchers.values():
+        each.catchUp()

@@ -13,7 +13,7 @@ import slicer
 import vtk
 from PySide6 import QtCore, QtWidgets
 
-from Testing.Slicer.standins import scripted
+from Testing.Slicer.standins import scripted, widgets
 from Testing.Slicer.standins.pythonqt import qt, unwrap, wrap
 
 
@@ -22,7 +22,7 @@ class qSlicerLayoutManager:
 
     def __init__(self, application_logic):
         self._application_logic = application_logic
-        self._slice_logics = vtk.vtkCollection()
+        self._slice_logics, self._plots = vtk.vtkCollection(), {}
         application_logic.SetSliceLogics(self._slice_logics)
         self._logic = slicer.vtkMRMLLayoutLogic()
         self._logic.SetMRMLScene(slicer.mrmlScene)
@@ -30,6 +30,9 @@ class qSlicerLayoutManager:
 
     def layoutLogic(self):
         return self._logic
+
+    def viewWidget(self, node):
+        return self._plots.get(node.GetID())
 
     def mrmlSliceLogics(self):
         return self._slice_logics
@@ -49,6 +52,8 @@ class qSlicerLayoutManager:
                 camera = slicer.vtkMRMLCameraNode()
                 camera.SetLayoutName(node.GetLayoutName())
                 slicer.mrmlScene.AddNode(camera)
+        for node in slicer.util.getNodesByClass("vtkMRMLPlotViewNode"):
+            self._plots.setdefault(node.GetID(), wrap(widgets.qMRMLPlotWidget()))
 
 
 class qSlicerApplication(QtCore.QObject):
@@ -67,6 +72,9 @@ class qSlicerApplication(QtCore.QObject):
     def layoutManager(self):
         return self._layouts
 
+    def dicomDatabase(self):
+        return types.SimpleNamespace(fileForInstance=lambda uid: dicom_files.get(uid, ""))
+
     def testingEnabled(self):
         return True
 
@@ -84,6 +92,8 @@ class qSlicerScriptedLoadableModule:
     __slots__ = ("acknowledgementText", "categories", "contributors", "dependencies", "helpText", "path", "title")
 
 
+dicom_files = {}
+"""The DICOM database: a path for each instance's UID."""
 sample_sources = []
 """The keyword arguments of each call that registered a sample."""
 

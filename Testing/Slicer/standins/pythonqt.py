@@ -6,7 +6,7 @@ import types
 
 from PySide6 import QtCore, QtGui, QtUiTools, QtWidgets
 
-from Testing.Slicer.standins.widgets import CUSTOM_WIDGETS
+from Testing.Slicer.standins.widgets import CUSTOM_WIDGETS, Desktop
 
 properties_used = set()
 """(C++ class, property) for every one that was read or set."""
@@ -19,6 +19,8 @@ def unwrap(value):
 def wrap(value):
     if isinstance(value, QtCore.QObject):
         return Object(value)
+    if isinstance(value, QtWidgets.QTableWidgetItem):
+        return _Item(value)
     if isinstance(value, enum.Enum):
         return value.value
     return tuple(map(wrap, value)) if isinstance(value, list) else value
@@ -85,6 +87,11 @@ class Object:
         return True
 
 
+class _Item(Object):
+    def _is_property(self, name):
+        return False
+
+
 class _Class:
     """Takes no keyword arguments, has no scoped enums, and cannot be subclassed."""
 
@@ -106,6 +113,8 @@ class _Class:
 
 
 def _find(name):
+    if name in ("QFileDialog", "QDesktopServices"):
+        return _Class(Desktop)
     for module in (QtCore, QtGui, QtWidgets, QtUiTools):
         if name.startswith("Q") and hasattr(module, name):
             return _Class(getattr(module, name))

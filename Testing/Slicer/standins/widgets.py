@@ -99,4 +99,38 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
                 self._box.addItem(node.GetName(), key)
 
 
+class qMRMLPlotView(QtCore.QObject):
+    """Draws nothing. Its signal is the one in Slicer's developer guide, under Plots."""
+
+    SIGNALS = ("dataSelected(vtkStringArray*,vtkCollection*)",)
+    dataSelected = QtCore.Signal(object, object)
+
+
+class qMRMLPlotWidget(QtCore.QObject):
+    def __init__(self):
+        super().__init__()
+        self._view = qMRMLPlotView(self)
+
+    def plotView(self):
+        return self._view
+
+
+class Desktop:
+    """In place of `QFileDialog` and `QDesktopServices`. PythonQt's dialogs return the path alone."""
+
+    answers, opened = [], []
+
+    @classmethod
+    def getOpenFileName(cls, parent, caption, folder, filters):
+        return str(cls.answers.pop(0))
+
+    @classmethod
+    def getExistingDirectory(cls, parent, caption):
+        return str(cls.answers.pop(0))
+
+    @classmethod
+    def openUrl(cls, url):
+        cls.opened.append(url.toLocalFile())
+
+
 CUSTOM_WIDGETS = (qMRMLWidget, ctkCollapsibleButton, ctkPathLineEdit, qMRMLNodeComboBox)

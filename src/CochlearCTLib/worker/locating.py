@@ -55,13 +55,14 @@ def locate(
             "atlas": atlas_points.get(side, {}),
             "refined": refined,
         }
+        around = list((points or ear.landmarks).values())
         volumes[side] = {
-            "crop": volume.crop(list((points or ear.landmarks).values()), _CROP_MARGIN_MM) if crop else None,
+            "crop": volume.crop(around, _CROP_MARGIN_MM) if crop and around else None,
             "heatMap": location.heat_maps.get(side),
         }
     return {
         "content": location.content,
-        "probability": location.probabilities[location.content],
+        "probability": location.probabilities[location.content] if location.probabilities else None,
         "model": location.model,
         "device": location.device,
         "notes": location.notes,

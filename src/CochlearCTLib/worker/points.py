@@ -22,7 +22,7 @@ def named(positions: np.ndarray) -> dict[str, np.ndarray]:
 
 def edited(points: Points, edits: Points) -> dict[str, Any]:
     """The points after `edits`, in which None removes one."""
-    return {name: point for name, point in {**points, **edits}.items() if point is not None}
+    return {name: point for name in points if (point := edits.get(name, points[name])) is not None}
 
 
 def pairs(source: Points, target: Points) -> tuple[np.ndarray, np.ndarray]:

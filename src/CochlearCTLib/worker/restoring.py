@@ -13,9 +13,11 @@ import cochlearct
 from cochlearct import Refusal
 from cochlearct.anatomy import result as anatomy
 from cochlearct.atlas import atlas_landmarks
+from cochlearct.electrodes.result import Electrodes
 from cochlearct.progress import Progress, part
 from cochlearct.restoring.result import RestoredEar
 from cochlearct.volume import Volume
+from CochlearCTLib.worker.contacts import catalogue_of
 from CochlearCTLib.worker.points import CENTRE, Points, fit, named
 from CochlearCTLib.worker.warping import WarpedVolume, straighten
 
@@ -30,6 +32,9 @@ def restore(
     check_sides: bool,
     segment: bool,
     held: dict[str, Points],
+    arrays: dict[str, str],
+    catalogue: str | None,
+    moved_by: np.ndarray,
     pre_ct: Volume | WarpedVolume | None,
     device: str,
     model: str,
@@ -38,11 +43,13 @@ def restore(
     """Restore and `segment` the ears at `landmarks`, or all that are found, and compare each with the real `pre_ct`.
 
     A round window, base and apex among an ear's `landmarks` start its fit; it must pass through those in `held`.
+    All of these, and the reply, lie where the scan does once it is `moved_by` that matrix.
     """
     progress(0.0, "Loading PyTorch")
     from cochlearct.anatomy.pipeline import analyze_restored
 
     volume, real = straighten(scan), None if pre_ct is None else straighten(pre_ct)
+    volume = replace(volume, affine=moved_by @ volume.affine)
     known = {
         side: _checked(volume, side, points, device) if check_sides else points
         for side, points in (landmarks or {}).items()
@@ -50,9 +57,12 @@ def restore(
     networks: dict[str, Any] = {"device": device, "model": Path(model) if model else None}
     cochleae = {side: points[CENTRE] for side, points in known.items()} or None
     restoration = cochlearct.restore(volume, cochleae=cochleae, progress=part(progress, 0.1, 0.5), **networks)
+    models = {"restore": restoration.model}
     if restoration.location:
+        models = {"locate": restoration.location.model, **models}
         known = {side: ear.landmarks for side, ear in restoration.location.ears.items()}
     analysed, notes = {}, restoration.notes
+    implanted = [side for side, ear in restoration.ears.items() if ear.implanted is not False]
     if segment or real is not None:  # registration starts from the fitted poses
         analysis = analyze_restored(
             volume,
@@ -60,10 +70,12 @@ def restore(
             pre=real,
             points=_three_points(known, hold=False) | _three_points(held, hold=True),
             to_atlas=_poses(known),
+            arrays={side: name for side, name in arrays.items() if side in implanted},
+            catalogue=catalogue_of(catalogue),
             progress=part(progress, 0.5, 0.95),
             **networks,
         )
-        analysed, notes = analysis.ears, analysis.notes
+        analysed, notes, models["anatomy"] = analysis.ears, analysis.notes, analysis.model
     ears, volumes = {}, {}
     for side, ear in restoration.ears.items():
         registered = None if real is None else _registered(real, analysed[side].to_pre_ct, ear.centre)
@@ -71,12 +83,15 @@ def restore(
             "centre": ear.centre,
             "landmarks": known[side],
             "held": held.get(side),
+            "implanted": ear.implanted,
             "withheld": ear.withheld,
             "comparison": _scores(registered, volume, ear),
             "anatomy": _described(analysed[side]) if segment else {},
+            "contacts": _search(analysed[side].electrodes, arrays.get(side)) if segment else None,
         }
         volumes[side] = {"synthetic": ear.pre_ct, "real": registered}
-    return {"model": restoration.model, "device": restoration.device, "notes": notes, "ears": ears, "volumes": volumes}
+    reply = {"model": restoration.model, "device": restoration.device, "models": models, "notes": notes}
+    return {**reply, "ears": ears, "volumes": volumes}
 
 
 def _checked(volume: Volume, side: str, points: Points, device: str) -> Points:
@@ -130,4 +145,16 @@ def _described(ear: anatomy.AnalysedEar) -> dict[str, Any]:
         "vertices": fitted.cochlea.vertices,
         "points": {name: fitted.cochlea.point(name) for name in anatomy.POINT_NAMES},
         "measures": {**asdict(fitted.measures), "score": fitted.score, "source": fitted.source},
+    }
+
+
+def _search(electrodes: Electrodes | None, array: str | None) -> dict[str, Any] | None:
+    """Only what the image gave. Slicer measures the rest itself, so that edits count."""
+    if electrodes is None:
+        return None
+    return {
+        **{name: getattr(electrodes, name) for name in ("withheld", "count_sure", "error_mm", "model")},
+        "positions": electrodes.positions.tolist(),
+        "array": array,
+        "contradicts_named": bool(electrodes.identity.contradiction),
     }

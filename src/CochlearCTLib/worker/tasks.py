@@ -5,5 +5,11 @@ from typing import Any
 
 from CochlearCTLib.worker.locating import locate
 from CochlearCTLib.worker.restoring import restore
+from CochlearCTLib.worker.saving import export, report
 
-TASKS: dict[str, Callable[..., dict[str, Any]]] = {"locate": locate, "restore": restore}
+TASKS: dict[str, Callable[..., dict[str, Any]]] = {
+    "locate": locate,
+    "restore": restore,
+    "report": report,
+    "export": export,
+}
