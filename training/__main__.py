@@ -3,6 +3,7 @@
 import logging
 from enum import StrEnum
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -33,9 +34,16 @@ class Stage(StrEnum):
     locating = "locating"
     restoring = "restoring"
     anatomy = "anatomy"
+    contacts = "contacts"
 
 
 class Split(StrEnum):
+    validation = "validation"
+    check = "check"
+
+
+class AnySplit(StrEnum):
+    train = "train"
     validation = "validation"
     check = "check"
 
@@ -104,6 +112,10 @@ def evaluate(
     share: Annotated[float, typer.Option(min=0, help="Of the usual number of cases.")] = 1.0,
     locator: ModelFile = None,
     restorer: ModelFile = None,
+    finder: ModelFile = None,
+    independent: Annotated[
+        bool, typer.Option("--independent", help="Take the implants from the independent simulator.")
+    ] = False,
     work: Work = WORK,
     scans: Scans = SCANS,
     device: Device = "auto",
@@ -111,7 +123,8 @@ def evaluate(
     """Print the tables of docs/accuracy.md."""
     from training.evaluation.setting import Setting
 
-    setting = Setting(_workspace(work, scans).split(split), scans, locator, restorer, device, share)
+    data, cases = _workspace(work, scans).split(split), work / "independent" if independent else None
+    setting = Setting(data, scans, locator, restorer, device, share, finder=finder, independent=cases)
     for stage in stages or Stage:
         for text in import_module(f"training.evaluation.{stage}").evaluate(setting):
             typer.echo(text)
@@ -123,7 +136,7 @@ def tables(
     locator: ModelFiles = None,
     restorer: ModelFiles = None,
     own: Annotated[bool, typer.Option("--own", help="Measure on your own scans instead of the public ones.")] = False,
-    split: Split = Split.check,
+    split: AnySplit = AnySplit.check,
     volumes: Annotated[int, typer.Option(min=1, help="How many crops the locators see.")] = 400,
     ears: Annotated[int, typer.Option(min=1, help="How many implants to simulate, without --own.")] = 60,
     size: Annotated[int, typer.Option(min=56, max=96, help="Their size in voxels, a multiple of 8.")] = 96,
@@ -154,9 +167,9 @@ def bench(
     scans: Annotated[list[Path] | None, typer.Argument(exists=True, help="Further scans to time.")] = None,
 ) -> None:
     """Print the tables of docs/speed.md."""
-    from training.bench import run
+    from training.benchmarks import cohort, limits, speed
 
-    for text in run(scans or []):
+    for text in chain(speed.run(scans or []), limits.run(), cohort.run()):
         typer.echo(text)
 
 
