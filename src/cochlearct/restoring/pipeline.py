@@ -76,7 +76,8 @@ def restore(
         restorer, ears = load_model(RESTORER, model, on), {}
         for number, (side, centre) in enumerate(centres.items()):
             progress(0.6 + 0.4 * number / len(centres), f"Restoring the {side} ear")
-            ears[side] = _restore_ear(restorer, volume, scale, side, centre, on)
+            to_atlas = location.ears[side].to_atlas if location else None
+            ears[side] = _restore_ear(restorer, volume, scale, side, centre, to_atlas, on)
         return restorer, ears
 
     (restorer, ears), used, device_notes = run_on(device, work)
@@ -103,7 +104,13 @@ def _checked_centre(scan: Volume, side: str, point: ArrayLike) -> np.ndarray:
 
 
 def _restore_ear(
-    restorer: Model, scan: Volume, scale: GreyScale, side: str, centre: np.ndarray, device: torch.device
+    restorer: Model,
+    scan: Volume,
+    scale: GreyScale,
+    side: str,
+    centre: np.ndarray,
+    to_atlas: np.ndarray | None,
+    device: torch.device,
 ) -> RestoredEar:
     resolution_mm = scan.resolution_mm(centre, COCHLEA_RADIUS_MM)
     if resolution_mm > COARSEST_MM:
@@ -117,8 +124,11 @@ def _restore_ear(
         reason = "The edge of the scan cuts this cochlea; reconstruct a field that holds all of it."
         return RestoredEar(side, centre, logit > _ARRAY_LOGIT or None, None, reason)
     if _NO_ARRAY_LOGIT < logit <= _ARRAY_LOGIT:
-        reason = "It is unclear whether the metal at this ear is an electrode array; judge this ear by eye."
-        return RestoredEar(side, centre, None, None, reason)
+        from cochlearct.restoring.second_opinion import holds_array  # the later stages import this module
+
+        if not holds_array(scan, scale, side, centre, to_atlas, device.type):
+            reason = "It is unclear whether the metal at this ear is an electrode array; judge this ear by eye."
+            return RestoredEar(side, centre, None, None, reason)
     if logit <= _NO_ARRAY_LOGIT:
         return RestoredEar(
             side, centre, False, None, "This ear holds no cochlear implant, so there is nothing to restore."
