@@ -51,8 +51,9 @@ class Implant:
         return float(agreement.argmin() + 8) * PATH_STEP_MM if agreement.min() < -0.45 and len(self.offsets_mm) else 0.0
 
 
-def _implants(rng: Rng, data: Prepared, device: torch.device) -> Iterator[dict[str, Any]]:
-    wide, scanner = chance(rng, 0.3), random_scanner(rng)
+def _implants(rng: Rng, data: Prepared, device: torch.device, *, long_lead: bool) -> Iterator[dict[str, Any]]:
+    """`long_lead` puts deep insertions in a wide field, lest any bright line far from the cochlea pass for an array."""
+    wide, scanner = chance(rng, 0.3) or long_lead, random_scanner(rng)
     patient = cases.random_patient(
         rng,
         data,
@@ -61,7 +62,7 @@ def _implants(rng: Rng, data: Prepared, device: torch.device) -> Iterator[dict[s
         off_centre_mm=5.5 if wide else 2.5,
         malformation=str(rng.choice(ears.MALFORMATIONS)) if chance(rng, 0.06) else None,
     )
-    outcomes = _PARTLY_OUTSIDE if wide else _INSIDE
+    outcomes = _PARTLY_OUTSIDE if wide and not long_lead else _INSIDE
     for engine in _ENGINES:
         ear, outcome = patient.ear, str(rng.choice(list(outcomes), p=list(outcomes.values())))
         insertion = insert(rng, ear, oddities.odd_design(rng), outcome)
@@ -111,7 +112,8 @@ class Pool:
         for ear in range(first, self.ears, stride):
             if self._path((ear + 1) * len(_ENGINES) - 1).exists():
                 continue
-            for number, items in enumerate(_implants(np.random.default_rng([self.seed, ear]), data, device)):
+            implants = _implants(np.random.default_rng([self.seed, ear]), data, device, long_lead=ear % 9 == 8)
+            for number, items in enumerate(implants):
                 store.save(self._path(ear * len(_ENGINES) + number), items, compress=False)
             if (ear + 1) % 100 == 0:
                 _log.info("Simulated %d/%d ears", ear + 1, self.ears)

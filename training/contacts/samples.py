@@ -80,12 +80,14 @@ def crop(rng: Rng, implant: Implant, shape: tuple[int, ...]) -> Crop:
     pose = implant.frame @ affine(turn) @ (MIRROR if chance(rng, 0.03) else np.eye(4))
     to_crop, offsets = np.linalg.inv(pose), implant.offsets_mm
     path = transform(to_crop, implant.path)
-    if len(offsets) and chance(rng, 0.9):
+    if len(offsets) and chance(rng, 0.22):
+        centre = curves.along(path, offsets[-1:] + rng.uniform(-2, 9))[0] + rng.normal(0, 1, 3)
+    elif len(offsets) and chance(rng, 0.86):
         contacts = transform(to_crop, _contacts(implant))
         spot = contacts[1 if implant.fold_mm else rng.choice([0, -1, rng.integers(len(contacts))])]
         centre = (spot + (contacts.min(0) + contacts.max(0)) / 2) / 2 + rng.normal(0, 0.7, 3)
     else:
-        centre = rng.normal((4, -1, 0), 3)
+        centre = rng.normal((5, -1, 0), 4)
     hu = regrid(_exported(rng, implant), implant.scan.grid, Grid.around(centre, shape, SPACING_MM).moved(pose), 0.0)
 
     cells = positions(Grid.around(centre, tuple(n // 2 for n in shape), 2 * SPACING_MM))

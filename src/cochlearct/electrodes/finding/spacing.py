@@ -7,18 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from cochlearct.electrodes.finding.tube import STEP_MM
 
 _FEWEST_CONTACTS = 6
 _PITCHES_MM = (0.5, 3.2)
-_LOG_GROWTHS = np.array([-0.08, 0.0, 0.08, 0.2, 0.35, 0.5, 0.65])
+_LOG_GROWTHS = np.arange(-1, 9) * 0.085
 _FINE = 4  # places tried within a section
 _CANDIDATES = 26
 # The network's outputs overlap in what they know, so each counts for only a share.
 _CONTACT_SHARE, _COUNT_SHARE = 0.35, 0.8
-_LENGTH_ERROR = 0.022
+_LENGTH_ERROR, _GROWTH_ERROR = 0.022, 0.15
 _UNKNOWN_LOG_ODDS, _NAMED_LOG_ODDS = -4.5, 5.0  # against an array of the catalogue
 _NAMED_LENGTH_ERROR = 0.028  # its figures may be second-hand
 
@@ -42,14 +42,20 @@ class Expected:
     named: np.ndarray | None = None
 
     def log_odds(self, count: int, length_mm: np.ndarray) -> np.ndarray:
-        """Of an unknown array, a known one and the named one, stacked."""
+        """Of an unknown array, a known one and the named one, stacked, for each length and growth."""
+        shape = np.broadcast_shapes(length_mm.shape, _LOG_GROWTHS.shape)
 
-        def nearest(arrays: Sequence[np.ndarray], error: float) -> np.ndarray:
-            misses = [(length_mm / each[-1] - 1) / error for each in arrays if len(each) == count]
-            return -np.min(np.square([np.full(length_mm.shape, np.inf), *misses]), axis=0) / 2
+        def fit(array: np.ndarray, error: float) -> np.ndarray:
+            log_growth = np.log((array[-1] - array[-2]) / array[1])
+            growth_misfit = np.minimum(((_LOG_GROWTHS - log_growth) / _GROWTH_ERROR) ** 2, 4)
+            return -(((length_mm / array[-1] - 1) / error) ** 2 + growth_misfit) / 2
 
-        named = nearest([] if self.named is None else [self.named], _NAMED_LENGTH_ERROR) + _NAMED_LOG_ODDS
-        return np.stack([np.full(length_mm.shape, _UNKNOWN_LOG_ODDS), nearest(self.known, _LENGTH_ERROR), named])
+        known, named = np.full(shape, -np.inf), np.full(shape, -np.inf)
+        for array in (each for each in self.known if len(each) == count):
+            known = np.maximum(known, fit(array, _LENGTH_ERROR))
+        if self.named is not None and len(self.named) == count:
+            named = fit(self.named, _NAMED_LENGTH_ERROR) + _NAMED_LOG_ODDS
+        return np.stack([np.full(shape, _UNKNOWN_LOG_ODDS), known, named])
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,37 +74,44 @@ def _fine(values: np.ndarray, blur_mm: float) -> np.ndarray:
     return ndimage.gaussian_filter1d(np.interp(at, np.arange(len(values)), values), blur_mm * _FINE / STEP_MM)
 
 
-def _shares(count: int, log_growth: np.ndarray) -> np.ndarray:
+def _shares(count: int) -> np.ndarray:
     """Each contact's share of the way from the first to the last, for pitches that grow evenly."""
-    steps = np.cumsum(np.linspace(1, np.exp(log_growth), count - 1, axis=-1), -1)
+    steps = np.cumsum(np.linspace(1, np.exp(_LOG_GROWTHS), count - 1, axis=-1), -1)
     return np.c_[np.zeros(len(steps)), steps / steps[:, -1:]]
+
+
+def _likeliest(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Places for an end of the array, as indices of `_fine`, and their log probabilities."""
+    logs = np.log(_fine(probabilities, 0.1)[::2] + 1e-7)
+    best = np.argsort(-logs)[:_CANDIDATES]
+    best = best[logs[best] > logs.max() - 8]
+    return 2 * best, logs[best]
 
 
 def layouts(profile: Profile, expected: Expected) -> list[Layout]:
     """The best regular layout for each number of contacts, likeliest first."""
-    step_mm = STEP_MM / _FINE
-    density = _fine(profile.contact, 0.1) / STEP_MM
-    ends = [np.log(_fine(each, 0.1)[::2] + 1e-7) for each in (profile.first, profile.last)]
-    first, last = (np.argsort(-each)[:_CANDIDATES] for each in ends)
-    start_mm, length_mm = 2 * step_mm * first[:, None], 2 * step_mm * (last - first[:, None])
-    growth = -(((_LOG_GROWTHS - profile.log_growth) / (0.07 + 0.5 * abs(profile.log_growth))) ** 2) / 2
-    given = (ends[0][first, None] + ends[1][last])[..., None] + growth - logsumexp(growth)
+    step_mm, density = STEP_MM / _FINE, _fine(profile.contact, 0.1) / STEP_MM
+    (first, first_logs), (last, last_logs) = _likeliest(profile.first), _likeliest(profile.last)
+    start_mm, length_mm = step_mm * first[:, None, None], step_mm * (last - first[:, None])[..., None]
+    growth = -(((_LOG_GROWTHS - profile.log_growth) / (0.07 + 0.35 * abs(profile.log_growth))) ** 2) / 2
+    given = (first_logs[:, None] + last_logs)[..., None] + growth - logsumexp(growth)  # by first, last and growth
     found = []
     for count in range(_FEWEST_CONTACTS, len(profile.count)):
         pitch_mm = length_mm / (count - 1)
         possible = (pitch_mm > _PITCHES_MM[0]) & (pitch_mm < _PITCHES_MM[1])
         if not possible.any():
             continue
-        at_mm = start_mm[..., None, None] + length_mm[..., None, None] * _shares(count, _LOG_GROWTHS)
+        at_mm = start_mm[..., None] + length_mm[..., None] * _shares(count)
         # Against contacts spread evenly along the line, which is what a merged array looks like.
-        ratio = density[np.rint(at_mm[..., 1:-1] / step_mm).astype(int)] * np.abs(pitch_mm)[..., None, None]
-        fit = _CONTACT_SHARE * np.log(0.03 + 0.97 * ratio).sum(-1) + _COUNT_SHARE * np.log(profile.count[count] + 1e-4)
-        evidence = np.where(possible[..., None], given + fit, -np.inf)
+        ratios = np.log(0.03 + 0.97 * density * pitch_mm[possible][0])
+        fit = _CONTACT_SHARE * ratios[np.rint(at_mm[..., 1:-1] / step_mm).astype(int)].sum(-1)
+        fit += _COUNT_SHARE * np.log(profile.count[count] + 1e-4)
+        fit -= min((count / profile.contact.sum().clip(1) - 1) ** 2 / 0.05, 3)  # every other contact would fit too
         odds = expected.log_odds(count, length_mm)
-        score = evidence + odds.max(0)[..., None]
+        score = np.where(possible, given + fit + odds.max(0), -np.inf)
         best = np.unravel_index(score.argmax(), score.shape)
-        kind = odds[:, best[0], best[1]].argmax()
-        found.append(Layout(at_mm[best], float(logsumexp(score)), bool(kind > 0), bool(kind == 2)))
+        kind, mean_mm = odds[(slice(None), *best)].argmax(), softmax(score[best[:2]]) @ at_mm[best[:2]]
+        found.append(Layout(mean_mm, float(logsumexp(score)), bool(kind > 0), bool(kind == 2)))
     return sorted(found, key=lambda layout: -layout.score)
 
 

@@ -39,9 +39,10 @@ class Votes:
     bead_strengths: np.ndarray
 
     def unexplained_mm(self, course: np.ndarray) -> float:
-        """About how much array the tracer saw away from this course, but beside it."""
-        distance_mm = cdist(self.points, course).min(1)
-        return float(self.active[(distance_mm > 0.65) & (distance_mm < 4) & (self.active > 0.4)].sum() / 4.5)
+        """About how much array the tracer saw away from this course, but beside it; the lead lies behind it."""
+        distances_mm = cdist(self.points, course)
+        beside = (distances_mm.min(1) > 0.6) & (distances_mm.min(1) < 3) & (distances_mm.argmin(1) < 0.9 * len(course))
+        return float(self.active[beside & (self.active > 0.4)].sum() / 4.5)
 
 
 @dataclass(frozen=True, eq=False)
