@@ -12,7 +12,9 @@ from typing import Any
 from torch import nn
 
 from cochlearct.errors import Refusal
+from cochlearct.locating.pipeline import LOCATOR
 from cochlearct.networks.model_file import Model, ModelKind, read_model
+from cochlearct.restoring.pipeline import RESTORER
 from training import processes
 from training.data.prepared import Prepared
 from training.mixing import Mix
@@ -46,8 +48,10 @@ class Job:
     @cached_property
     def start(self) -> Model | None:
         """The model that is fine-tuned."""
-        model = read_model(self.kind, self.start_file) if self.start_file else None
-        if model and model.description["preprocessing"] != self.kind.preprocessing:
+        if self.start_file is None:
+            return None
+        model = read_model(LOCATOR if self.kind.name == LOCATOR.name else RESTORER, self.start_file)
+        if model.description["preprocessing"] != self.kind.preprocessing:
             raise Refusal(f"The model {model.name!r} has other networks than this recipe trains; correct `start`.")
         return model
 

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from torch import nn
 
+from cochlearct.electrodes.finding.pipeline import FINDER
 from cochlearct.errors import Refusal
 from cochlearct.locating.pipeline import LOCATOR, PAPER_LOCATOR, SLICE_LOCATOR
 from cochlearct.networks.model_file import ModelKind, save_model
 from cochlearct.restoring.pipeline import PAPER_RESTORER, RESTORER
 from training import processes, schema
+from training.contacts.pool import Pool
+from training.contacts.train import train_reader, train_tracer
 from training.job import Job
 from training.locator.close_up import CloseUpSamples
 from training.locator.survey import SurveySamples
 from training.locator.train import train_pass
 from training.mixing import Mix
-from training.own.cohort import Cohort
 from training.papers import headlocnet
 from training.papers.cgan import train_cgan
 from training.papers.volumes import HeadVolumes
@@ -102,18 +105,29 @@ def _cgan(job: Job) -> Trained:
     return Trained({"generator": generator}, lambda _file: scores)
 
 
+def _contacts(job: Job) -> Trained:
+    workspace, settings = job.workspace, job.recipe["pool"]
+    implants = Pool(workspace.folder / f"implants-{settings['seed']}", **settings)
+    implants.fill(workspace.data, workspace.device, processes.rank(), processes.count())
+    processes.wait_for_all()
+    networks = {
+        name: train(job.settings(name), implants, job.checkpoint(name), workspace.device)
+        for name, train in {"tracer": train_tracer, "reader": train_reader}.items()
+    }
+    return Trained(networks, lambda _file: {})
+
+
 def _has_own_validation(job: Job, kind: str) -> bool:
     return job.real_share > 0 and bool(job.workspace.own("validation").files(kind))
 
 
 def _scored(job: Job, kind: str, score: Callable[[Any, Path], Scores]) -> Callable[[Path], Scores]:
     """On the clinic's own validation subjects if it has any, and otherwise on the public ones if those were used."""
-    data: Cohort | Any = None
     if _has_own_validation(job, kind):
-        data = job.workspace.own("validation")
-    elif job.real_share < 1:
-        data = job.workspace.split("validation")
-    return lambda file: score(data, file) if isinstance(data, Cohort) or (data and data.hosts) else {}
+        return partial(score, job.workspace.own("validation"))
+    if job.real_share < 1 and (public := job.workspace.split("validation")).hosts:
+        return partial(score, public)
+    return lambda _file: {}
 
 
 class Method(NamedTuple):
@@ -128,6 +142,7 @@ METHODS = {
     (LOCATOR.name, "slices"): Method(SLICE_LOCATOR, schema.SliceLocator, _slices),
     (RESTORER.name, "lean"): Method(RESTORER, schema.LeanRestorer, _lean_restorer),
     (RESTORER.name, "cgan"): Method(PAPER_RESTORER, schema.CganRestorer, _cgan),
+    (FINDER.name, "lean"): Method(FINDER, schema.Contacts, _contacts),
 }
 
 

@@ -131,6 +131,7 @@ class HeatMaps(Slices):
     network: HeatNetwork | None = None
     sigma_voxels: Positive
     delta: Positive | None = None
+    content_weight: Positive | None = None
     shape_constraint: bool
 
     @model_validator(mode="after")

@@ -12,17 +12,15 @@ import numpy as np
 
 from cochlearct.anatomy.model import load_shape_model
 from cochlearct.anatomy.view import View
-from cochlearct.geometry import affine
 from cochlearct.intensity import GreyScale
 from cochlearct.networks.model_file import Model
 from training.data.prepared import Labyrinth
 from training.evaluation import baselines
 from training.evaluation.plots import box_plots
-from training.evaluation.setting import table
+from training.evaluation.setting import rough_pose, table
 from training.evaluation.statistics import FIVE, SIGNIFICANT, five_statistics, p_text, wilcoxon_holm
 from training.own.pairing import fit_cochlea
 from training.papers.cgan import restored, similarity
-from training.randomness import rotation
 from training.restorer.pool import Pair
 
 POST_CT = "Post-CT"
@@ -45,8 +43,7 @@ def run_trials(pairs: list[Pair], models: Mapping[str, Model], labyrinths: list[
     library = baselines.Library(shapes, labyrinths)
     for number, pair in enumerate(pairs):
         rng = np.random.default_rng([1000, 21, number])
-        # Each start is as far off as the atlas's usual pose is in a real head.
-        start, other_start = (pair.cochlea.frame @ affine(rotation(rng, 7), rng.normal(0, 0.6, 3)) for _ in range(2))
+        start, other_start = rough_pose(rng, pair), rough_pose(rng, pair)  # type: ignore[arg-type]
         images = {POST_CT: pair.post} | {
             name: restored(each.networks["generator"], pair) for name, each in models.items()
         }

@@ -73,7 +73,8 @@ def train_heat_maps(settings: Mapping[str, Any], source: Source, checkpoint: Pat
         known = torch.from_numpy(~unknown)[:, None].expand(-1, 2, -1).to(device)
         terms = {"heat": regression_loss(truth, heat, known, sigma, settings.get("delta"))}
         if logits is not None:
-            terms["content"] = F.cross_entropy(logits, torch.tensor([each.content for each in batch], device=device))
+            contents = torch.tensor([each.content for each in batch], device=device)
+            terms["content"] = settings.get("content_weight", 1) * F.cross_entropy(logits, contents)
         from_above = (maps[0].detach().amax((0, 1, 2))[None] for maps in (truth, heat))
         return terms | {"target, predicted": side_by_side(*from_above, low=0, high=1)}
 
