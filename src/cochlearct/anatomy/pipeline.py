@@ -64,7 +64,13 @@ def analyze(
         ('synthetic_pre_ct', 9)
     """
     catalogue = catalogue if isinstance(catalogue, Catalogue) else load_catalogue(catalogue)
-    implants = {"arrays": arrays, "tables": tables, "disabled": disabled, "contacts": contacts, "entries": entries}
+    implants: dict[str, Any] = {
+        "arrays": arrays,
+        "tables": tables,
+        "disabled": disabled,
+        "contacts": contacts,
+        "entries": entries,
+    }
     by_side(catalogue, **implants)  # refuse a mistake before the scan is read
     points = points or {}
     if points:

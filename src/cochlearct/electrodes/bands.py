@@ -14,11 +14,10 @@ _NARROWEST, _WIDEST = 0.5, 3.0  # times an equal share of the range in octaves; 
 
 def default_edges_hz(maker: Maker, channels: int) -> np.ndarray | None:
     """The catalogue's table for that many channels; for any other number, its full table stretched over them."""
-    known = {len(edges) - 1: edges for edges in (*maker.fewer_band_edges_hz, maker.band_edges_hz)}
     if not maker.band_edges_hz or not channels:
         return None
-    if channels in known:
-        return np.array(known[channels], float)
+    if channels in maker.tables_hz:
+        return np.array(maker.tables_hz[channels], float)
     full = np.log(maker.band_edges_hz)
     return _on_grid(np.exp(np.interp(np.linspace(0, len(full) - 1, channels + 1), range(len(full)), full)), maker)
 

@@ -93,6 +93,8 @@ def _plain(name: str) -> str:
 
 def _extended(known: Catalogue, content: dict[str, Any]) -> Catalogue:
     sources = {name: Source(**source) for name, source in content.get("sources", {}).items()}
+    if not all(isinstance(each.text, str) and isinstance(each.verified, bool) for each in sources.values()):
+        raise Refusal("A source of the catalogue is malformed; give it a text, and verified true or false.")
     makers = {_plain(maker.name): maker for maker in known.makers}
     makers |= {_plain(entry["name"]): _maker(_figures(entry, sources)) for entry in content.get("makers", ())}
     makers_by_alias = {_plain(alias): maker for maker in makers.values() for alias in maker.aliases} | makers
@@ -116,9 +118,10 @@ def _figures(entry: dict[str, Any], sources: dict[str, Source]) -> dict[str, Any
         if name not in ("name", "maker", "aliases"):
             source = figure.get("source") if is_cited else None
             cited[name] = sources.get(source, Source(str(source))) if source else _UNSOURCED
-        if name in _LIMITS and not _LIMITS[name][0] <= values[name] <= _LIMITS[name][1]:
-            low, high = _LIMITS[name]
-            raise Refusal(f"The catalogue gives {entry['name']} {name} {values[name]}; it must be {low} to {high}.")
+    for name in values.keys() & _LIMITS.keys():
+        value, (low, high) = values[name], _LIMITS[name]
+        if not isinstance(value, (int, float)) or not low <= value <= high:
+            raise Refusal(f"The catalogue gives {entry['name']} {name} {value!r}; give a number from {low} to {high}.")
     aliases = values.get("aliases", ())
     values["aliases"] = (aliases,) if isinstance(aliases, str) else aliases
     if not all(_plain(name) for name in (values["name"], *values["aliases"])):

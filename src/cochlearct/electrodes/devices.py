@@ -33,6 +33,11 @@ class Maker:
     """The lowest and highest frequency that the processor takes."""
     sources: dict[str, Source] = field(default_factory=dict, compare=False)
 
+    @property
+    def tables_hz(self) -> dict[int, tuple[float, ...]]:
+        """The default edges for each number of channels for which they are known."""
+        return {len(edges) - 1: edges for edges in (*self.fewer_band_edges_hz, self.band_edges_hz) if edges}
+
     def numbers(self, count: int) -> list[int]:
         """The E-number of each contact, tip first."""
         return list(range(1, count + 1))[:: 1 if self.first_contact == "apical" else -1]

@@ -9,7 +9,7 @@ import numpy as np
 from cochlearct.electrodes.course import length_along
 from cochlearct.electrodes.duct import FAR_MM, HOOK_DEG, Duct, polar
 
-AT_ENTRY_MM = 0.25
+AT_ENTRY_MM = 0.2
 """A contact counts as outside once it is this far out: the fitted round window is no surer than that."""
 _WINDOW_RADIUS_MM = 1.3
 _LEAST_SLOPE = 0.25  # of an array that leaves through the wall, rather than running beside it
@@ -29,9 +29,10 @@ def find_entry(
 ) -> Entry:
     """Where the contacts cross the wall; else where the basal ones point through it; else the round window."""
     if given is not None:
-        at_mm = np.linspace(0, along_mm[-1], 400)
+        well_past = (angle_deg > polar(given)[0] + HOOK_DEG) & (duct.gap_mm(points, angle_deg) < FAR_MM)
+        at_mm = np.linspace(along_mm[well_past].max(initial=0), along_mm[-1], 200)  # the second turn also passes near
         nearest = int(np.linalg.norm(_at(at_mm, along_mm, points) - given, axis=1).argmin())
-        between_contacts = nearest < len(at_mm) - 1
+        between_contacts = at_mm[nearest] < along_mm[-1]
         reach_mm = at_mm[nearest] if between_contacts else along_mm[-1] + _way_mm(duct, points, angle_deg, given)
         return Entry(given, float(reach_mm), _kind(duct, given))
     crossing_mm = _crossing_mm(angle_deg, duct.gap_mm(points, angle_deg), along_mm)

@@ -45,13 +45,13 @@ def place(
         return Placement(*(value[::-1] if isinstance(value, np.ndarray) else value for value in values))  # type: ignore[arg-type]
     angle_deg, along_mm = _angles_deg(duct, points), np.r_[0, steps_mm(points).cumsum()]
     gap_mm = duct.gap_mm(points, angle_deg)
+    tympani, vestibuli = duct.beyond_walls_mm(points, angle_deg).clip(0).T
     near_vestibule = bool(np.linalg.norm(points - duct.vestibule, axis=1).min() < 2)
     entry, depth_mm = None, np.full(len(points), np.nan)
-    if _has_entered(angle_deg, gap_mm, near_vestibule):
+    if _has_entered(angle_deg, gap_mm, tympani < vestibuli, near_vestibule):
         entry = find_entry(duct, points, angle_deg, along_mm, given_entry)
         depth_mm = entry.along_mm - along_mm
     inside = (gap_mm < FAR_MM) & (depth_mm > -AT_ENTRY_MM)
-    tympani, vestibuli = duct.beyond_walls_mm(points, angle_deg).clip(0).T
     measured = (angle_deg, polar(points)[1][:, 0], tympani - vestibuli, _to_inner_wall_mm(duct, points, angle_deg))
     angle_deg, radius_mm, above_mm, modiolar_mm = np.where(inside, measured, np.nan)
     return Placement(inside, angle_deg, radius_mm, above_mm, modiolar_mm, depth_mm, entry, near_vestibule)
@@ -85,14 +85,15 @@ def _angles_deg(duct: Duct, points: np.ndarray) -> np.ndarray:
     return options[np.arange(len(points)), turns[::-1]]
 
 
-def _has_entered(angle_deg: np.ndarray, gap_mm: np.ndarray, near_vestibule: bool) -> bool:
+def _has_entered(angle_deg: np.ndarray, gap_mm: np.ndarray, in_tympani: np.ndarray, near_vestibule: bool) -> bool:
     """An array in the vestibule also passes the round window and may poke into the duct; one outside may hug it."""
     within = gap_mm < _WALL_ERROR_MM
     if not within.any():
         return False
-    if near_vestibule and angle_deg[within].max() < 4 * HOOK_DEG:
+    deep = within & (angle_deg > HOOK_DEG)
+    if near_vestibule and angle_deg[within].max() < 180 and (deep & in_tympani).sum() <= deep.sum() / 2 + 1:
         return False
-    reached = within[0] or (within & (angle_deg > HOOK_DEG)).sum() >= 2
+    reached = within[0] or deep.sum() >= 2
     return bool(reached and (gap_mm[: np.flatnonzero(within)[-1] + 1] < 2 * _WALL_ERROR_MM).mean() > 0.4)
 
 

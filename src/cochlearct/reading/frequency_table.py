@@ -61,6 +61,8 @@ def parse_numbers(text: str) -> tuple[int, ...]:
         (1, 3, 4, 5)
     """
     numbers: set[int] = set()
+    if text.strip().lower() == "none":
+        return ()
     for item in re.findall(r"[^\s,;]+", re.sub(r"\s*[-–]\s*", "-", re.sub(r"(?i)\be\s+", "E", text))):
         ends = [_number(end) or 0 for end in item.split("-", 1)]
         if not all(ends):
@@ -95,4 +97,4 @@ def _band(low: str, high: str, row: int) -> Band:
 def _hz(cell: str) -> float:
     """No edge lies below 20 Hz, so `1,063` and `1.063` are both thousands."""
     digits = re.sub(r"(?i)[\s']|hz", "", cell)
-    return float(re.sub(r"^(1?\d)[.,](\d{3})(?!\d)", r"\1\2", digits).replace(",", "."))
+    return float(re.sub(r"^([1-9]|1\d)[.,](\d{3})(?!\d)", r"\1\2", digits).replace(",", "."))

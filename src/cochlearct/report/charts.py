@@ -29,7 +29,7 @@ def place_and_channel(contacts: Sequence[Contact]) -> Figure:
     axes.hlines(rows, place_hz / 2 ** (error / 12), place_hz * 2 ** (error / 12), _COLOURS[0], linewidth=1)
     axes.plot(place_hz, rows, "o", color=_COLOURS[0], markersize=3.5, label="Place (spiral ganglion)")
     axes.set(ylim=(-0.7, len(contacts) - 0.3), yticks=[])
-    for row, contact in zip(rows, contacts):  # far quicker than ticks
+    for row, contact in enumerate(contacts):  # far quicker than ticks
         axes.text(-0.02, row, contact.label, transform=axes.get_yaxis_transform(), ha="right", va="center", fontsize=7)
     _in_octaves(axes.xaxis, "Hz")
     axes.set_xlim(55, 20000)
@@ -42,7 +42,7 @@ def distance_against_frequency(contacts: Sequence[Contact], curves: Curves) -> F
     axes = figure.add_axes((0.08, 0.14, 0.91, 0.84))
     axes.set_xscale("log")
     own_mm = np.where(curves.own_turn, curves.distance_mm, np.nan)
-    drawn, lowest_hz = np.flatnonzero(curves.own_turn.any(1)), curves.frequency_hz[-1]
+    drawn, lowest_hz = np.flatnonzero(curves.own_turn.any(1)).tolist(), curves.frequency_hz[-1]
     for index in drawn:
         contact, colour = contacts[index], "#888888" if contacts[index].disabled else _COLOURS[index % len(_COLOURS)]
         style = ":" if contact.disabled else "--" if contact.switch_off else "-"

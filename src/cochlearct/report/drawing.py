@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import io
+from contextlib import AbstractContextManager
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -19,9 +21,11 @@ _STYLE = {
 }
 
 
-def styled() -> matplotlib.rc_context:
+def styled() -> AbstractContextManager[None]:
     """Matplotlib's own defaults, whatever the user's or the host application's are."""
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")}
+    defaults: dict[Any, Any] = {
+        key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")
+    }
     return matplotlib.rc_context(defaults | _STYLE)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,7 +29,6 @@ _MARKERS = {
 }
 _FILL = 0.985
 _LINES = "#00e5ff"
-_TAG = {"color": "white", "fontsize": 7, "bbox": {"facecolor": "black", "alpha": 0.55, "pad": 1.2, "linewidth": 0}}
 
 
 def before_and_after(ear: ReportedEar, scan: Volume) -> Figure:
@@ -45,7 +45,7 @@ def before_and_after(ear: ReportedEar, scan: Volume) -> Figure:
         for column, plane in enumerate(planes):
             middle = np.array([2 * column, -2 * row])
             _picture(axes, middle, plane, (pixels[row][column] - low) / (high - low))
-            axes.text(*middle + np.array([-0.94, 0.94]), f"{plane.title}\n{name}", va="top", **_TAG)
+            _tag(axes, middle + np.array([-0.94, 0.94]), f"{plane.title}\n{name}", "left", "top")
             for tube, colour in zip(cochlea.tubes if cochlea and row == len(rows) - 1 else (), COLOURS.values()):
                 ends = (slices.cuts(tube, plane) / plane.half_mm).clip(-1, 1) * _FILL + middle
                 axes.plot(
@@ -109,9 +109,14 @@ def _picture(axes: Axes, middle: np.ndarray, plane: Plane, grey: np.ndarray) -> 
     pixels = (255 * np.nan_to_num(grey).clip(0, 1)).astype(np.uint8)[..., None].repeat(3, -1)
     axes.imshow(pixels, origin="lower", extent=extent, interpolation="none")
     axes.plot([x + 0.9 - bar, x + 0.9], [y - 0.93] * 2, color="white", linewidth=1.5, solid_capstyle="butt")
-    axes.text(x + 0.9 - bar / 2, y - 0.88, "2 mm", ha="center", **_TAG)
+    _tag(axes, np.array([x + 0.9 - bar / 2, y - 0.85]), "2 mm")
     for edge, offset in zip(plane.edges, ((-0.92, 0), (0.92, 0), (0.5, 0.9), (0, -0.9))):
-        axes.text(*middle + offset, edge, ha="center", va="center", **_TAG)
+        _tag(axes, middle + offset, edge)
+
+
+def _tag(axes: Axes, at: np.ndarray, text: str, across: str = "center", down: str = "center") -> None:
+    behind = {"facecolor": "black", "alpha": 0.55, "pad": 1.2, "linewidth": 0}
+    axes.text(at[0], at[1], text, ha=across, va=down, color="white", fontsize=7, bbox=behind)
 
 
 def _draw_duct(axes: Axes, plane: Plane, duct: Duct) -> None:
@@ -122,7 +127,7 @@ def _draw_duct(axes: Axes, plane: Plane, duct: Duct) -> None:
     axes.plot(*flat(np.array([[0, 0, 0], duct.window])).T, color=_LINES, linewidth=0.6, linestyle=":", marker="+")
     quarters_deg = np.arange(0, 360, 90)
     for angle_deg, at in zip(quarters_deg, flat(duct.lateral_wall(quarters_deg, -0.65))):
-        axes.text(*at, f"{angle_deg}°", ha="center", va="center", **_TAG)
+        _tag(axes, at, f"{angle_deg}°")
 
 
 def _draw_contacts(axes: Axes, local: np.ndarray, contacts: Sequence[Contact]) -> None:
@@ -131,7 +136,7 @@ def _draw_contacts(axes: Axes, local: np.ndarray, contacts: Sequence[Contact]) -
     size_pt = float(np.clip(150 * pitch, 9, 13))
     for (x, y, depth), contact in zip(local, contacts):
         _, marker, colour = _MARKERS[contact.scala]
-        edge = {"mec": "#e0218a", "mew": 1.6} if contact.folded else {"mec": "black", "mew": 0.5}
+        edge: dict[str, Any] = {"mec": "#e0218a", "mew": 1.6} if contact.folded else {"mec": "black", "mew": 0.5}
         order = 10 + np.arctan(depth)
         axes.plot(x, y, marker, color=colour, markersize=size_pt * (0.9 if marker in "sD" else 1), zorder=order, **edge)
         text = contact.label[1:] + "*" * contact.edited
