@@ -23,7 +23,7 @@ def test_after_locating_what_was_not_computed_is_null(tmp_path):
     result = saved(location("left"), tmp_path / "new" / "folder")
     assert (result["format"], result["content"], list(result["ears"])) == (1, "left", ["left"])
     assert result["probabilities"] == {"neither": 0, "left": 1, "right": 0, "both": 0}
-    assert result["model"] == {"locate": "locator", "restore": None, "anatomy": None}
+    assert result["model"] == {"locate": "locator", "restore": None, "anatomy": None, "contacts": None}
     ear = result["ears"]["left"]
     assert tuple(ear["landmarks"]) == LANDMARKS
     assert ear["landmarks"]["cochlear_labyrinth"] == [44, 8, -7]
