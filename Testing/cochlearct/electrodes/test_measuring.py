@@ -187,3 +187,11 @@ def test_measuring_needs_nothing_that_slicer_lacks():
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
     assert not {"torch", "vtkmodules", "jinja2", "matplotlib"} & set(loaded)
+
+
+@pytest.mark.parametrize("spare_mm", [1.5, 2.5, 3.5, 5])
+@pytest.mark.parametrize("outward", [0.5, 0.8])
+def test_an_array_that_rides_the_lateral_wall_is_not_taken_to_enter_through_it(spare_mm, outward):
+    electrodes = measured(inserted("FLEX24", spare_mm, outward=outward))
+    assert "round_window" in electrodes.entry_kind
+    assert electrodes.contacts[-1].depth_mm == pytest.approx(spare_mm, abs=0.5)

@@ -79,7 +79,7 @@ def analyze(
     volume, notes = read_with_notes(scan, progress=part(progress, 0, 0.1))
     networks: dict[str, Any] = {"device": device, "model": model, "locator_model": locator_model}
     restoration = restore(volume, cochleae=cochleae, progress=part(progress, 0.1, restored), **networks)
-    options = networks | implants | {"catalogue": catalogue, "contact_model": contact_model}
+    options: dict[str, Any] = networks | implants | {"catalogue": catalogue, "contact_model": contact_model}
     analysis = analyze_restored(
         volume, restoration, pre=pre, points=points, progress=part(progress, restored, 1), **options
     )

@@ -13,7 +13,7 @@ AT_ENTRY_MM = 0.2
 """A contact counts as outside once it is this far out: the fitted round window is no surer than that."""
 _WINDOW_RADIUS_MM = 1.3
 _LEAST_SLOPE = 0.25  # of an array that leaves through the wall, rather than running beside it
-_FARTHEST_AIM_MM, _CLEAR_MISS_MM = 1.8, 1.3
+_FARTHEST_AIM_MM, _STEEP_SLOPE = 1.8, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,12 @@ def _aim(duct: Duct, points: np.ndarray, along_mm: np.ndarray) -> np.ndarray | N
     heading = points[-1] - _at(along_mm[-1] - 1.5, along_mm, points)
     heading /= max(float(np.linalg.norm(heading)), 1e-9)
     line = points[-1] + np.arange(0, _FARTHEST_AIM_MM, 0.1)[:, None] * heading
-    outside = duct.gap_mm(line, polar(line)[0]) > 0
-    point = line[outside.argmax()]
-    misses_mm = np.linalg.norm(np.cross(duct.window - points[-1], heading))
-    return point if outside.any() and misses_mm > _CLEAR_MISS_MM and _kind(duct, point) == "cochleostomy" else None
+    gap_mm = duct.gap_mm(line, polar(line)[0])
+    first = int((gap_mm > 0).argmax())
+    # The tangent of an array that rides the lateral wall also meets it, but at a glancing angle.
+    is_steep = first > 0 and gap_mm[first] - gap_mm[first - 1] > 0.1 * _STEEP_SLOPE
+    misses_window = np.linalg.norm(np.cross(duct.window - points[-1], heading)) > _WINDOW_RADIUS_MM
+    in_hook = polar(line[first])[0] < HOOK_DEG
+    return (
+        line[first] if is_steep and misses_window and in_hook and _kind(duct, line[first]) == "cochleostomy" else None
+    )

@@ -38,7 +38,8 @@ def identify(
         )
     if named and not contradiction:
         array: ElectrodeArray | None = named
-        fitting, candidates = tuple(dict.fromkeys((named, *fitting))), (named,)
+        candidates: tuple[ElectrodeArray, ...] = (named,)
+        fitting = tuple(dict.fromkeys((named, *fitting)))
     else:
         array, candidates = fitting[0] if len(fitting) == 1 and count_sure and not named else None, fitting
     withheld = _doubt(candidates, named, count_sure or array is not None, count, pitch_mm)

@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 8,
     "svg.fonttype": "none",  # far quicker than drawing each letter
     "svg.hashsalt": "cochlearct",  # the same scan gives the same bytes
