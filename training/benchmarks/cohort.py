@@ -25,7 +25,7 @@ from training.evaluation.setting import table
 
 _REAL_SCANS = 6
 _SIZES = (100, 1000)
-_SLICES = 10
+_SLICES = 3
 
 
 def _timed(archive: Path, output: Path, **options: Any) -> float:

@@ -10,7 +10,9 @@ import pytest
 
 from cochlearct import Refusal
 from cochlearct.writing import save
+from cochlearct.writing.export import write_export
 from cochlearct.writing.staging import STAGING, staging_in
+from Testing.cochlearct.reading.exports import ramp, series
 from Testing.cochlearct.writing.results import contents, location, restoration
 
 pytestmark = [
@@ -98,6 +100,12 @@ def test_a_disk_that_fills_at_any_point_leaves_the_earlier_run_whole(small_disk)
             break
     assert 10 < blocks < disk.f_bavail - 1
     assert contents(folder) == before
+
+
+def test_a_disk_that_fills_during_an_export_leaves_no_slice(small_disk):
+    with pytest.raises(Refusal, match="room to spare"):
+        write_export({"left": ramp(), "right": ramp(shape=(80, 14, 16))}, series()[0], small_disk, model="")
+    assert contents(small_disk) == {}
 
 
 def test_another_program_s_report_is_never_overwritten(tmp_path):

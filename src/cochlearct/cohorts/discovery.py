@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from pydicom import Dataset
 from pydicom.filereader import read_partial
@@ -16,7 +17,7 @@ from pydicom.tag import BaseTag, Tag
 from pydicom.uid import MediaStorageDirectoryStorage
 
 from cochlearct.cohorts import names
-from cochlearct.cohorts.sources import Part, Source, digest, size_and_time
+from cochlearct.cohorts.sources import Part, Source, digest, open_bytes, size_and_time
 from cochlearct.errors import Refusal
 from cochlearct.progress import Progress
 from cochlearct.reading import is_volume_file
@@ -27,7 +28,7 @@ from cochlearct.writing.volumes import is_marked_synthetic
 
 _STUDY = ("PatientID", "PatientName", "StudyInstanceUID")
 _SCANNER = ("Manufacturer", "ManufacturerModelName")
-_TAGS = [Tag(keyword) for keyword in (*_STUDY, *_SCANNER, "ImageType")]
+_TAGS = [int(Tag(keyword)) for keyword in (*_STUDY, *_SCANNER, "ImageType")]
 _LAST_TAG = max(_TAGS)
 _PACKED = "The zip holds volume files or other zips, which are not read in place; unpack it."
 
@@ -48,7 +49,7 @@ def discover(root: Path, output: Path, progress: Progress) -> list[Source]:
                 sources += _add_zip(path, studies)
             else:
                 named = path.suffix.lower() in (".dcm", ".ima")
-                studies.add(Part(str(path)), File("", partial(open, path, "rb"), named))
+                studies.add(Part(str(path)), File("", partial(open_bytes, str(path)), named))
     return sorted([*sources, *studies.sources()], key=lambda source: (source.path, source.parts[:1]))
 
 
@@ -140,7 +141,7 @@ def _header(file: File) -> Dataset | None:
     passed = []
 
     def is_past(tag: BaseTag, *_: object) -> bool:
-        passed.append(tag > _LAST_TAG)
+        passed.append(int(tag) > _LAST_TAG)
         return passed[-1]
 
     with file.open() as stream:
@@ -148,7 +149,7 @@ def _header(file: File) -> Dataset | None:
             if file.is_named_dicom and len(stream.read(PREAMBLE_BYTES)) < PREAMBLE_BYTES:
                 raise EOFError
             return None
-        header = read_partial(stream, is_past, force=True, specific_tags=_TAGS)
+        header = read_partial(cast(BinaryIO, stream), is_past, force=True, specific_tags=_TAGS)
     if header.file_meta.get("MediaStorageSOPClassUID") == MediaStorageDirectoryStorage:
         return None
     if not any(passed):

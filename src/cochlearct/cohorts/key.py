@@ -12,7 +12,6 @@ from cochlearct.reading.spreadsheet import numbered_rows
 from cochlearct.reading.text import read_text
 
 COLUMNS = ("scan", "subject", "row", "path", "first_file", "series", "pre_ct", "identity", "stamp")
-_MAX_BYTES = 500_000_000
 _ID = re.compile(r"scan-(\d+)")
 
 Key = dict[str, dict[str, object]]
@@ -20,7 +19,7 @@ Key = dict[str, dict[str, object]]
 
 
 def read_key(path: Path) -> Key:
-    (_, header), *rows = numbered_rows(read_text(path, "key", _MAX_BYTES), "key")
+    (_, header), *rows = numbered_rows(read_text(path, "key", path.stat().st_size), "key")
     entries = [{name: cell for name, cell in zip(header, cells) if name in COLUMNS} for _, cells in rows]
     is_whole = all(_ID.fullmatch(entry.get("scan", "")) and entry.get("stamp") for entry in entries)
     key: Key = {entry.get("scan", ""): dict(entry) for entry in entries}

@@ -44,8 +44,8 @@ def _cases(source: Path, output: Path, options: Options) -> list[Case]:
         except Refusal:  # which quotes the cell
             raise Refusal(f"the array is none of {', '.join(each.name for each in catalogue.arrays)}") from None
         checked_label(case.label or "")
-        for file in case.points.values():
-            read_points(file)
+        for points in case.points.values():
+            read_points(points)
         for file in (case.post_ct, case.pre_ct, *case.points.values()):
             if file and file.name in result_names.ALL and results in file.resolve().parents:
                 raise Refusal("it gives a result that this batch would replace, so save that under another name")

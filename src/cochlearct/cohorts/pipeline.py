@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -77,18 +77,9 @@ def batch(
                 _rehearse(run, tasks[0])
             write_key(new_key, key_file)
             unlisted = shelve_unlisted(output, named)
-            scans = _scans(tasks)
-            with _publishing(scans, output, staging) as publish_if_due:
-                waiting = [task for task in tasks if scans[task.name].status == PENDING]
-                progress(_LISTING_SHARE, f"{len(waiting)} of {len(tasks)} scans to analyse")
-                for ended, (task, outcome) in enumerate(run(job.analyse, waiting), 1):
-                    if outcome.status != DONE:
-                        job.disown(task)
-                    scans[task.name] = replace(scans[task.name], status=outcome.status, reason=outcome.reason)
-                    publish_if_due()
-                    step = f"{task.name} {outcome.status}, {len(waiting) - ended} to go"
-                    part(progress, _LISTING_SHARE, 1)(ended / len(waiting), step)
-    return Cohort(tuple(scans.values()), output, key_file, unlisted)
+            into_output = partial(publish, output=output, staging=staging)
+            scans = _work_through(tasks, run, into_output, part(progress, _LISTING_SHARE, 1))
+    return Cohort(scans, output, key_file, unlisted)
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:
@@ -116,20 +107,29 @@ def _scans(tasks: list[Task]) -> dict[str, CohortScan]:
     return scans
 
 
-@contextmanager
-def _publishing(scans: dict[str, CohortScan], output: Path, staging: Path) -> Iterator[partial[None]]:
-    """Write the tables before and after, and meanwhile so seldom that the time stays in step with the scans' number."""
-    due = 0.0
+def _work_through(
+    tasks: list[Task], run: Runner, write: Callable[[list[CohortScan]], None], progress: Progress
+) -> tuple[CohortScan, ...]:
+    """The tables are written before and after, and meanwhile so seldom that it takes a fixed share of the time."""
+    scans = _scans(tasks)
+    waiting = [task for task in tasks if scans[task.name].status == PENDING]
 
-    def write(*, if_due: bool) -> None:
-        nonlocal due
+    def published() -> float:
         start = time.monotonic()
-        if start >= due or not if_due:
-            publish(list(scans.values()), output, staging)
-            due = start + max(_PUBLISH_EVERY_S, (time.monotonic() - start) / _PUBLISHING_SHARE)
+        write(list(scans.values()))
+        return start + max(_PUBLISH_EVERY_S, (time.monotonic() - start) / _PUBLISHING_SHARE)
 
-    write(if_due=False)
+    due = published()
     try:
-        yield partial(write, if_due=True)
+        progress(0, f"{len(waiting)} of {len(tasks)} scans to analyse")
+        for ended, (task, outcome) in enumerate(run(job.analyse, waiting), 1):
+            if outcome.status != DONE:
+                job.disown(task)
+            scans[task.name] = replace(scans[task.name], status=outcome.status, reason=outcome.reason)
+            if time.monotonic() > due:
+                due = published()
+            progress(ended / len(waiting), f"{task.name} {outcome.status}, {len(waiting) - ended} to go")
     finally:
-        write(if_due=False)
+        if waiting:
+            published()
+    return tuple(scans.values())

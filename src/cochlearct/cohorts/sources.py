@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from cochlearct.errors import Refusal
 from cochlearct.progress import silent
@@ -64,7 +64,7 @@ class Source:
 def _read_study(parts: tuple[Part, ...]) -> tuple[Volume, tuple[str, ...]]:
     zips = {path: _opened(path, size_and_time(Path(path))) for path, member in parts if member is not None}
     files = [
-        File(f"number {number} of the study", partial(open, path, "rb"), True) if at is None else zips[path][0][at]
+        File(f"number {number} of the study", partial(open_bytes, path), True) if at is None else zips[path][0][at]
         for number, (path, at) in enumerate(parts, 1)
     ]
     volume, notes = read_files(files, None, silent)
@@ -76,6 +76,10 @@ def _opened(path: str, _version: object) -> tuple[list[File], ExitStack]:
     """A zip stays open for its next study, since listing it for each would take time as the square of their number."""
     keeper = ExitStack()
     return keeper.enter_context(files_of(Path(path))), keeper
+
+
+def open_bytes(path: str) -> IO[bytes]:
+    return open(path, "rb")
 
 
 def digest(*values: object) -> str:

@@ -41,7 +41,7 @@ def write_series(volume: Volume, source: Dataset, folder: Path, *, side: str, mo
         meta.ImplementationClassUID = generate_uid(entropy_srcs=["CochlearCT"])
         image = FileDataset("", {}, preamble=bytes(128), file_meta=meta, is_implicit_VR=False)
         _inherit(source, image)
-        image.update(_series(source, side, model) | _planes(volume) | rescale)
+        _set(image, _series(source, side, model) | _planes(volume) | rescale)
         for k, plane in enumerate(stored):
             image.SOPInstanceUID = meta.MediaStorageSOPInstanceUID = generate_uid(None)
             image.InstanceNumber = k + 1
@@ -52,9 +52,14 @@ def write_series(volume: Volume, source: Dataset, folder: Path, *, side: str, mo
             flush(path)
 
 
+def _set(dataset: Dataset, values: dict[str, Any]) -> None:
+    for keyword, value in values.items():
+        setattr(dataset, keyword, value)
+
+
 def _inherit(source: Dataset, image: Dataset) -> None:
     """Only what is true of the patient and the study. Nothing of the acquisition, and no private element."""
-    image.update(dict.fromkeys(_ALWAYS_PRESENT) | {"FrameOfReferenceUID": generate_uid(None)})
+    _set(image, dict.fromkeys(_ALWAYS_PRESENT) | {"FrameOfReferenceUID": generate_uid(None)})
     for keyword in (*_ALSO_COPIED, *_ALWAYS_PRESENT):
         if source.get(keyword):
             image.add(source[keyword])
@@ -64,7 +69,7 @@ def _inherit(source: Dataset, image: Dataset) -> None:
 
 def _series(source: Dataset, side: str, model: str) -> dict[str, Any]:
     now, related = datetime.now(), Dataset()
-    related.update({keyword: source.get(keyword) for keyword in ("StudyInstanceUID", "SeriesInstanceUID")})
+    _set(related, {keyword: source.get(keyword) for keyword in ("StudyInstanceUID", "SeriesInstanceUID")})
     related.PurposeOfReferenceCodeSequence = []
     name = model.encode("ascii", "replace").decode()[:200]
     return {
