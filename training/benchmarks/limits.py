@@ -42,7 +42,10 @@ class Cost(NamedTuple):
 def cost_of(command: Sequence[object]) -> Cost:
     """The wall time and peak resident memory of a command, which must succeed."""
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
-    seconds, peak = subprocess.run(launcher, check=True, stdout=subprocess.PIPE, text=True).stdout.split()
+    done = subprocess.run(launcher, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, peak = done.stdout.split()
     return Cost(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
