@@ -195,3 +195,9 @@ def test_an_array_that_rides_the_lateral_wall_is_not_taken_to_enter_through_it(s
     electrodes = measured(inserted("FLEX24", spare_mm, outward=outward))
     assert "round_window" in electrodes.entry_kind
     assert electrodes.contacts[-1].depth_mm == pytest.approx(spare_mm, abs=0.5)
+
+
+def test_a_tip_that_rises_just_above_the_partition_is_not_called_normal():
+    lower, upper = track(outward=0.1), track(outward=0.1, vestibuli_from_deg=300)
+    electrodes = measured(laid("FLEX24", 0.4 * lower + 0.6 * upper, 22), noise_mm=0)
+    assert electrodes.having(NOT_ASSESSED) == ["translocation"]

@@ -97,20 +97,20 @@ def _scalar_position(placement: Placement, folded: int, labels: Sequence[str]) -
     # In the hook the partition stands on edge and the array is still crossing the duct. A folded tip lies anywhere.
     judged = [n for n in range(folded, len(scala)) if placement.angle_deg[n] > HOOK_DEG / 3][::-1]
     clear = [n for n in judged if scala[n] != UNCERTAIN]
-    if len(clear) < max(3, 0.4 * len(judged)):
+    upper, lower = ([n for n in clear if scala[n] == kind] for kind in (VESTIBULI, TYMPANI))
+    paired = [n for n in upper if {n - 1, n + 1} & set(upper)]
+    if len(clear) < max(3, 0.4 * len(judged)) or (not paired and len(upper) >= len(lower)):
         unsure = Finding(NOT_ASSESSED, "Too few contacts lie clearly in one scala.")
         return unsure, unsure
-    upper = [n for n in clear if scala[n] == VESTIBULI]
-    paired = [n for n in upper if {n - 1, n + 1} & set(upper)]
-    lower = [n for n in clear if scala[n] == TYMPANI]
-    starts_below = scala[clear[0]] == TYMPANI
-    if not paired or (starts_below and len(paired) < 3 and sum(n < paired[-1] for n in lower) > 1):
-        stays = Finding(ABSENT, "The array stays in the scala tympani.")
-        if scala[judged[-1]] == VESTIBULI or paired or (scala[:folded] == VESTIBULI).sum() > 1:
-            stays = Finding(NOT_ASSESSED, "Some contacts lie above the partition, but too few in a row to tell.")
-        if not starts_below and placement.angle_deg[clear[0]] < HOOK_DEG and len(upper) > len(lower):
-            return stays, Finding(NOT_ASSESSED, "Too few contacts lie clearly in one scala.")
-        return stays, Finding(ABSENT, "The basal contacts lie in the scala tympani.")
+    starts_below = Finding(ABSENT, "The basal contacts lie in the scala tympani.")
+    only_bulges = len(paired) == 2 and clear[0] in lower and sum(n < paired[-1] for n in lower) > 1
+    if not paired or only_bulges:
+        ends_above = judged[-1] in upper or placement.above_partition_mm[judged[-3:]].mean() > 0
+        if ends_above or paired or (scala[:folded] == VESTIBULI).sum() > 1:
+            return Finding(
+                NOT_ASSESSED, "Some contacts lie on or above the partition, but too few to tell."
+            ), starts_below
+        return Finding(ABSENT, "The array stays in the scala tympani."), starts_below
     first, concerned = paired[0], tuple(sorted(upper))
     before = [n for n in lower if n > first]
     if len(before) > 1 or (before and placement.angle_deg[before[-1]] > 0.6 * HOOK_DEG):
@@ -118,7 +118,7 @@ def _scalar_position(placement: Placement, folded: int, labels: Sequence[str]) -
         reason = (
             f"The array crosses into the scala vestibuli near {round(at_deg, -1):.0f}°: {listed(labels, concerned)}."
         )
-        return Finding(PRESENT, reason, concerned), Finding(ABSENT, "The basal contacts lie in the scala tympani.")
+        return Finding(PRESENT, reason, concerned), starts_below
     if placement.angle_deg[first] > 2.5 * HOOK_DEG:
         reason = f"{listed(labels, concerned)} lie in the scala vestibuli, but where the array entered it is unclear."
         return Finding(NOT_ASSESSED, reason), Finding(NOT_ASSESSED, reason)
