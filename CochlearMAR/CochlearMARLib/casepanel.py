@@ -22,6 +22,7 @@ class CasePanel:
         self._panel, self._ui = panel, panel.ui
         self._boxes = {"right": self._ui.rightArrayBox, "left": self._ui.leftArrayBox}
         self._names: list[str | None] = []
+        self._titles: list[str] = []
         self._needsPackages = bool(missingForReport())
         ui = self._ui
         ui.rightArrayBox.connect("currentIndexChanged(int)", lambda index: self._onArray("right", index))
@@ -36,16 +37,17 @@ class CasePanel:
     def update(self) -> None:
         ui, case = self._ui, self._panel.case
         arrays = case.catalogue.arrays
-        names, self._names = self._names, [None, *(array.name for array in arrays)]
+        self._names = [None, *(array.name for array in arrays)]
         titles = [_("Not named: infer it"), *(f"{array.maker.name} {array.name}" for array in arrays)]
         for side, box in self._boxes.items():
             wasBlocked = box.blockSignals(True)
-            if names != self._names:
+            if titles != self._titles:
                 box.clear()
                 box.addItems(titles)
             box.setCurrentIndex(self._names.index(case.array(side)))
             box.blockSignals(wasBlocked)
             box.enabled = bool(case.scan)
+        self._titles = titles
         ui.loadCatalogueButton.enabled, ui.forgetCatalogueButton.enabled = bool(case.scan), bool(case.catalogueText)
         if ui.caseLabelEdit.text != case.label:
             ui.caseLabelEdit.text = case.label

@@ -40,10 +40,11 @@ class ContactList:
         self.result.write(self.role, self.state | state)
 
     def _points(self) -> dict[str, np.ndarray]:
-        node, back = self.node, self.result.fromWorld
-        return (
-            {node.GetNthControlPointID(n): transform(back, at) for n, at in placedPoints(node).items()} if node else {}
-        )
+        if not (node := self.node):
+            return {}
+        placed = placedPoints(node)
+        stored = transform(self.result.fromWorld, np.reshape(list(placed.values()), (-1, 3)))
+        return dict(zip(map(node.GetNthControlPointID, placed), stored))
 
     def placed(self) -> dict[str, np.ndarray]:
         """The contacts, tip first."""
@@ -53,7 +54,8 @@ class ContactList:
 
     def entry(self) -> np.ndarray | None:
         """Where the user says that the array enters the cochlea."""
-        return self._points().get(self.state["entry"])
+        key = self.state["entry"]
+        return self._points().get(key) if key else None
 
     def changes(self) -> dict[str, Any]:
         """Contacts are given by their place from the tip."""
@@ -76,7 +78,7 @@ class ContactList:
         """Tell the outputs of edits that the points do not show, so that the list is set aside if it has to go."""
         if self.isEdited:
             self.result.outputs.remember(self.role, None)
-        elif self.node:
+        else:
             self.result.outputs.accept(self.role)
 
     def put(self, search: dict[str, Any]) -> None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from CochlearMARLib.widget import CochlearMARWidget
 
 _TINTS = {PRESENT: (217, 83, 79, 110), NOT_ASSESSED: (240, 173, 78, 110)}  # legible in the light and the dark theme
+_NOTE_PIXELS = 50
 
 
 class ContactPanel(slicer.util.VTKObservationMixin):
@@ -102,6 +103,7 @@ class ContactPanel(slicer.util.VTKObservationMixin):
         for row, contact in enumerate(ear.contacts):
             table.item(row, 0).setCheckState(qt.Qt.Unchecked if contact.disabled else qt.Qt.Checked)
         table.resizeColumnToContents(0)
+        table.minimumWidth = sum(map(table.columnWidth, range(len(headers) + 1))) + _NOTE_PIXELS  # no figure is cut off
         table.clearSelection()
         if chosen is not None:
             table.selectRow(chosen)
@@ -157,7 +159,8 @@ class ContactPanel(slicer.util.VTKObservationMixin):
             self._panel.refresh()
 
     def _onPlace(self, *, entry: bool) -> None:
-        if not self._implant.contactsNode.GetDisplayVisibility():
+        display = self._implant.contactsNode.GetDisplayNode()
+        if not (display.GetVisibility() and display.GetVisibility2D()):
             self.showEar(self._side)
         self._implant.place(entry=entry)
 

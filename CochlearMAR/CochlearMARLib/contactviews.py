@@ -64,12 +64,13 @@ def _aimSlices(implant: Implant, fieldMm: float | None) -> Node:
     scan, chosen, points = implant.result.scan, implant.chosen, implant.result.toWorld(implant.electrodes.positions)
     centre, (x, y, z) = _frame(implant, points)
     offset = np.zeros(3) if chosen is None else points[chosen] - centre
+    height = np.median((points - centre) @ z) if chosen is None and len(points) else offset @ z
     outward = offset - (offset @ z) * z
     outward = outward / np.linalg.norm(outward) if np.linalg.norm(outward) > 0.01 else x
     showPlane(layouts.CONTACTS_ALONG, scan, outward, z, centre, fieldMm)
     if chosen is not None:
         implant.contactsNode.GetDisplayNode().SetActiveControlPoint(implant.pointIndex(chosen))
-    return showPlane(layouts.CONTACTS_ACROSS, scan, x, y, centre + (offset @ z) * z, fieldMm)
+    return showPlane(layouts.CONTACTS_ACROSS, scan, x, y, centre + height * z, fieldMm)
 
 
 def _frame(implant: Implant, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -80,8 +81,9 @@ def _frame(implant: Implant, points: np.ndarray) -> tuple[np.ndarray, np.ndarray
         return frame[:3, 3], frame[:3, :3].T
     if len(points) < 4:
         return result.toWorld(ear["centre"]), np.diag([-1.0, 1.0, -1.0])
-    x, y, _normal = np.linalg.svd(points - points.mean(0))[2]
-    return points.mean(0), np.array([x, y, np.cross(x, y)])
+    x, _y, z = np.linalg.svd(points - points.mean(0))[2]
+    z = z if (points[0] - points.mean(0)) @ z > 0 else -z  # the tip has climbed towards the apex
+    return points.mean(0), np.array([x, np.cross(z, x), z])
 
 
 def _project(implant: Implant, view: Node) -> None:

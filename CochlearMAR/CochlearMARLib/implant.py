@@ -169,35 +169,35 @@ class Implant:
             return
         if not keepList:
             self.list.put(self.search)
-        self._putTable()
-        self._putChart()
+        self._putTable(self.electrodes)
+        self._putChart(self.electrodes)
 
     def derive(self) -> None:
         """Bring the labels, the table and the curves up to date. A node that the user deleted stays deleted."""
+        electrodes = self.electrodes
         if node := self.contactsNode:
-            contacts = self.electrodes.contacts
+            self.list.markEdits()
             with slicer.util.NodeModify(node):
-                for key, contact in zip(self.list.placed(), contacts):
+                for key, contact in zip(self.list.placed(), electrodes.contacts):
                     _label(node, node.GetNthControlPointIndexByID(key), contact.label, on=not contact.disabled)
         if self.tableNode:
-            self._putTable()
+            self._putTable(electrodes)
         if self.chartNode:
-            self._putChart()
+            self._putChart(electrodes)
 
-    def _putTable(self) -> None:
+    def _putTable(self, electrodes: Electrodes) -> None:
         def write(node: Node) -> None:
-            writeTable(node, *fullTable(self.electrodes))
+            writeTable(node, *fullTable(electrodes))
             node.SetLocked(True)
 
         name = _("{ear} contact table").format(ear=earTitle(self.side))
         self.result.outputs.put(f"{self.side}.contactTable", "vtkMRMLTableNode", name, write)
 
-    def _putChart(self) -> None:
-        def write(node: Node) -> None:
-            writeCurves(node, self.electrodes, self.chosen)
-
-        name = _("{ear} curves").format(ear=earTitle(self.side))
-        self.result.outputs.put(f"{self.side}.curves", "vtkMRMLPlotChartNode", name, write)
+    def _putChart(self, electrodes: Electrodes) -> None:
+        role, name = f"{self.side}.curves", _("{ear} curves").format(ear=earTitle(self.side))
+        self.result.outputs.put(
+            role, "vtkMRMLPlotChartNode", name, lambda node: writeCurves(node, electrodes, self.chosen)
+        )
 
     def _editing(self) -> AbstractContextManager[None]:
         if not self.result.isCurrent:

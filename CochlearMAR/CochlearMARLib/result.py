@@ -23,6 +23,7 @@ from CochlearMARLib.anatomy import cochleaFrom, measureTexts, writeCochlea
 from CochlearMARLib.case import Case
 from CochlearMARLib.contactviews import showContacts
 from CochlearMARLib.implant import Implant
+from CochlearMARLib.layouts import COCHLEAR_LAYOUT, isLayout
 from CochlearMARLib.showing import showCochlea, showComparison
 
 
@@ -125,8 +126,8 @@ class RestoredEars(PointLists):
     def show(self, side: str) -> None:
         """Set up linked before-and-after views on the cochlea."""
         rows = [self.scan, self.outputs.attached(f"{side}.synthetic"), self.outputs.attached(f"{side}.real")]
-        self._prepareViews(side)
         showComparison(list(filter(None, rows)), self.toWorld(self.data["ears"][side]["centre"]))
+        self._dressViews(side)
 
     def showCochlea(self, side: str) -> None:
         """Set up the cochlear view, on the image that the anatomy was fitted to."""
@@ -135,8 +136,8 @@ class RestoredEars(PointLists):
         fit = self.data["ears"][side]["anatomy"]
         kind = {"synthetic_pre_ct": "synthetic", "pre_ct": "real"}.get(fit["measures"]["source"])
         image = self.outputs.attached(f"{side}.{kind}") if kind else None
-        self._prepareViews(side)
         showCochlea(image or self.scan, *(self.toWorld(fit["points"][name]) for name in POINT_NAMES))
+        self._dressViews(side)
 
     def showContacts(self, side: str) -> None:
         """Set up the contact view, on the scan itself."""
@@ -144,7 +145,13 @@ class RestoredEars(PointLists):
             raise Refusal(_("This ear has no current contacts to show."))
         showContacts(implant)
 
-    def _prepareViews(self, side: str) -> None:
+    def showOverlays(self) -> None:
+        """The cochlear view's basal plane runs between the scalae, so a contact near it would seem to be in either."""
+        super().showOverlays()
+        for node in filter(None, (each.contactsNode for each in self.implants)):
+            node.GetDisplayNode().SetVisibility2D(not isLayout(COCHLEAR_LAYOUT))
+
+    def _dressViews(self, side: str) -> None:
         self.showOverlays()
         setBoneWindow(self.scan)
         if synthetic := self.outputs.attached(f"{side}.synthetic"):
@@ -161,8 +168,6 @@ class RestoredEars(PointLists):
         corrected = [side for side, ear in ears.items() if ear["anatomy"] and self.isCorrected(side)]
         lists = [Implant(self, side).list for side in self.sides] if self.isCurrent else []
         kept = [each for each in lists if each.isEdited and ears.get(each.side, {}).get("contacts")]
-        for each in lists:
-            each.markEdits()
         for each in kept:
             each.update(found=self.moved(each.state["found"]))
         self._beginCarrying(placement, reply, [*map(self._role, corrected), *(each.role for each in kept)])

@@ -1,11 +1,12 @@
-"""Time Apply through each Logic: `python -m Testing.Slicer.bench [SCAN ...]`.
+"""Time Apply through each Logic: `python -m Testing.Slicer.bench SCAN ...`, which `make bench` runs.
 
+It prints JSON: for each scan, the seconds of HeadLocNet's first and second Apply, then of CochlearMAR's.
 The first run starts the worker and loads PyTorch and the models; the second finds them warm.
 """
 
+import json
 import sys
 import time
-from pathlib import Path
 
 import slicer
 
@@ -17,22 +18,19 @@ from Testing.Slicer.phantoms import add_scan
 def seconds(logic, scan):
     start = time.perf_counter()
     logic.process(scan)
-    return f"{time.perf_counter() - start:.1f} s"
+    return time.perf_counter() - start
 
 
-def main(paths):
-    print("| Scan | Voxels | Module | First Apply | Second Apply |\n| --- | --- | --- | --- | --- |")
-    for path in [cochlearct.SAMPLE_SCAN, *map(Path, paths)]:
-        slicer.mrmlScene.Clear()
-        scan = add_scan(cochlearct.read(path))
-        size = " × ".join(map(str, scan.GetImageData().GetDimensions()))
-        for name in NAMES:
-            logic = getattr(sys.modules[name], f"{name}Logic")()
-            try:
-                print(f"| {path.stem} | {size} | {name} | {seconds(logic, scan)} | {seconds(logic, scan)} |")
-            finally:
-                logic.worker.stop()
+def applies(path):
+    slicer.mrmlScene.Clear()
+    scan = add_scan(cochlearct.read(path))
+    for name in NAMES:
+        logic = getattr(sys.modules[name], f"{name}Logic")()
+        try:
+            yield from (seconds(logic, scan), seconds(logic, scan))
+        finally:
+            logic.worker.stop()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    print(json.dumps([list(applies(path)) for path in sys.argv[1:]]))

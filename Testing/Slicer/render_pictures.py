@@ -6,7 +6,6 @@ The slice views are drawn by Slicer's own C++ classes, and the panels by the sta
 import numpy as np
 import slicer
 import vtk
-from PIL import Image
 from PySide6 import QtCore, QtGui, QtSvg
 from vtk.util import numpy_support
 
@@ -112,13 +111,7 @@ def save_views(path, rows, titles=()):
         painter.fillRect(box, QtCore.Qt.black)
         painter.drawText(box, QtCore.Qt.AlignCenter, title)
     painter.end()
-    save_small(image, path)
-
-
-def save_small(image, path):
-    Image.fromqimage(image).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        path, optimize=True
-    )
+    assert image.save(str(path))
 
 
 def save_panel(path, panel):
@@ -127,7 +120,7 @@ def save_panel(path, panel):
     slicer.app.processEvents()
     widget.resize(540, widget.heightForWidth(540))
     slicer.app.processEvents()
-    save_small(widget.grab().toImage(), path)
+    assert widget.grab().save(str(path))
 
 
 def save_icon():

@@ -139,7 +139,10 @@ def test_the_table_the_plot_and_the_points_choose_the_same_contact(panel):
         assert (np.argmax(widths), rows, display.GetActiveControlPoint()) == (contact, [contact], contact)
 
     put_under_linear(panel.result.scan, TURN, [10, 20, 30])
+    ui.cochleaRightButton.click()
+    assert not display.GetVisibility2D()
     click_row(ui.contactTable, 3)
+    assert display.GetVisibility2D()
     assert_chosen(3)
     for name in (layouts.CONTACTS_ACROSS, layouts.CONTACTS_ALONG):
         assert slice_view(name)[1].GetBackgroundVolumeID() == panel.result.scan.GetID()
@@ -158,12 +161,14 @@ def test_the_table_the_plot_and_the_points_choose_the_same_contact(panel):
     assert_chosen(9)
 
     assert plot.GetPlotChartNode() is chart
+    implant.switch(0, on=False)
+    edited = implant.contactsNode
     paint(panel.result.scan)
     assert (plot.GetPlotChartNode(), display.GetVisibility()) == (None, False)
     with pytest.raises(Refusal, match="has changed"):
         implant.reverse()
     apply(panel)
-    assert not implant.list.isEdited
+    assert (implant.list.isEdited, set_aside()) == (False, [edited])
 
 
 def test_edits_and_the_patients_map_survive_saving_refitting_and_apply(panel, save_and_load, tmp_path):

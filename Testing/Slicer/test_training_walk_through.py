@@ -27,7 +27,7 @@ from training.workspace import Workspace
 # As a spreadsheet saves it. The second patient's Pre-CT is of a head a quarter larger.
 CASES = (
     "\ufeffSubject;Post-CT;Pre-CT;Side;Left markups;Right markups;Scanner;Split\r\n"
-    "Lovelace ;Lovelace\\post.nrrd;Lovelace\\pre.nrrd;Right;Lovelace\\left.mrk.json;Lovelace\\right.mrk.json;CT;Train\r\n"
+    "Lovelace ;Lovelace\\post.nrrd;Lovelace\\pre.nrrd;R;Lovelace\\left.mrk.json;Lovelace\\right.mrk.json;CT;Train\r\n"
     ";;;;;;;\r\n"
     "Babbage;Babbage\\post.nrrd;Babbage\\pre.nrrd;;;;CT;Test\r\n"
 )

@@ -53,7 +53,7 @@ def measured(
         cochlea,
         side,
         catalogue=catalogue_of(catalogue),
-        table=table and {int(number): (low, high) for number, (low, high) in table.items()},
+        table={int(number): (low, high) for number, (low, high) in table.items()} if table else None,
         edited=[*changes["moved"], *changes["added"]],
         switched_off=changes["off"],
         **options,

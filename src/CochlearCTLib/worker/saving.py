@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,7 @@ def export(
     from cochlearct.reading.dicom.files import File
     from cochlearct.writing.export import source_header, write_export
 
-    sources = [File(f"number {n}", partial(Path(file).open, "rb")) for n, file in enumerate(files, 1)]
+    sources = [File(f"number {n}", partial(FileIO, file)) for n, file in enumerate(files, 1)]
     original, volume = read_files(sources, None, part(progress, 0, 0.7))[0], straighten(scan)
     volume, *moved = (replace(each, affine=to_source @ each.affine) for each in (volume, *images.values()))
     for image in moved:
