@@ -59,7 +59,13 @@ class Job:
     def architecture(self) -> dict[str, dict[str, Any]]:
         names = [name for name, _ in self.kind.networks]
         if self.start:
-            return {name: dict(self.start.description["architecture"][name]) for name in names}
+            saved = self.start.description["architecture"]
+            for name in names:
+                if other := list(differences(saved[name], saved[name] | self.recipe.get(name, {}).get("network", {}))):
+                    raise Refusal(
+                        f"The recipe's {name}.network.{other[0]} is not that of its `start`; make them agree."
+                    )
+            return {name: dict(saved[name]) for name in names}
         if missing := [f"{name}.network" for name in names if "network" not in self.recipe.get(name, {})]:
             raise Refusal(f"The recipe lacks {' and '.join(missing)}; add that, or a model to `start` from.")
         return {name: dict(self.recipe[name]["network"]) for name in names}

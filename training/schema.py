@@ -94,6 +94,12 @@ class Generator(Lean):
             return table | {"refinement": first | table["refinement"]}
         return table
 
+    @model_validator(mode="after")
+    def _crops_fit_the_pairs(self) -> Self:
+        if any(size % 8 or size > 56 for size, _count in self.crops):
+            raise ValueError("needs crops whose size is a multiple of 8, up to 56")
+        return self
+
 
 class Detector(Lean):
     network: UNet | None = None
@@ -191,7 +197,11 @@ class Reader(Phase):
 class Pool(Table):
     count: Count
     seed: Whole
+
+
+class PatchPool(Pool):
     size: Annotated[int, Field(ge=0, multiple_of=8)] | None = None
+    """In voxels; without it, or at 0, the shipped generator's pairs of 56."""
 
 
 class ImplantPool(Table):
@@ -216,6 +226,12 @@ class LeanLocator(Tunable):
     survey: Pass | None = None
     close_up: Pass | None = None
 
+    @model_validator(mode="after")
+    def _counts_its_ears(self) -> Self:
+        if any(each and each.network and each.network.ears != n for each, n in ((self.survey, 2), (self.close_up, 1))):
+            raise ValueError("needs ears = 2 in the survey and 1 in the close-up")
+        return self
+
 
 class LeanRestorer(Tunable):
     pool: Pool
@@ -232,7 +248,7 @@ class SliceLocator(Tunable):
 
 
 class CganRestorer(Tunable):
-    pool: Pool
+    pool: PatchPool
     generator: Cgan
 
     @model_validator(mode="after")

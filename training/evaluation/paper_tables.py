@@ -57,12 +57,12 @@ def write_tables(
     if finders:
         subjects = len({head.subject for head in heads})
         parts.append(
-            f"## Locating\n\n{volumes} crops of {subjects} subjects. Crops of one subject are not independent.\n"
+            f"## Locating\n\nCrops: {volumes}. Subjects: {subjects}. Crops of one subject are not independent.\n"
         )
         with torch.inference_mode():
             parts += locator_tables.tables(locator_tables.run_trials(heads, finders, volumes), folder)
     if generators:
-        parts.append(f"## Restoring\n\n{len(pairs)} ears. Higher and lower are said of the first method.\n")
+        parts.append(f"## Restoring\n\nEars: {len(pairs)}. Higher and lower are said of the first method.\n")
         parts += restorer_tables.tables(restorer_tables.run_trials(pairs, generators, labyrinths), folder)
     text = "\n".join(parts)
     (folder / "tables.md").write_text(text, encoding="utf-8")

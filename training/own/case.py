@@ -12,9 +12,10 @@ from cochlearct.errors import Refusal
 from cochlearct.intensity import GreyScale, grey_scale
 from cochlearct.landmarks import COCHLEA, SIDES
 from cochlearct.reading.cases import Case
+from cochlearct.resampling import resample_hu
 from cochlearct.restoring.pipeline import COARSEST_MM, COCHLEA_RADIUS_MM
 from cochlearct.restoring.result import RestoredEar
-from cochlearct.volume import Volume
+from cochlearct.volume import Grid, Volume
 from training.data import store
 from training.data.heads import save_head
 from training.own import labels, pairing
@@ -23,6 +24,7 @@ from training.own.pairing import ScannedEar
 from training.own.picture import draw_pair
 
 _SAME_PLACE_MM = 15.0
+_FINEST_MM = 0.8
 _UNSTATED = "scanner not stated"
 
 
@@ -61,8 +63,7 @@ def prepare_case(case: Case, subject: str, key: str, folder: Path) -> dict[str, 
     post, scanner = _Scan("post_ct", case.post_ct, case.series, landmarks), case.scanner or _UNSTATED
     sides = (case.sides or post.implanted) if case.pre_ct else ()
     if landmarks:
-        part = labels.labelled_part(post.volume, landmarks)
-        scan = Volume(post.scale.to_hu(part.array).clip(-1024, 30000).astype(np.int16), part.affine)
+        scan = _for_locators(labels.labelled_part(post.volume, landmarks), post.scale)
         points = np.array([landmarks.get(side, np.full((7, 3), np.nan)) for side in SIDES])
         in_view = tuple("whole" if side in landmarks else "out" for side in SIDES)
         facts = {"scanner": scanner, "implanted": sorted({*sides, *post.implanted})}
@@ -90,6 +91,15 @@ def prepare_case(case: Case, subject: str, key: str, folder: Path) -> dict[str, 
         picture = folder / (SET_ASIDE if faults[side] else CHECK) / picture_name(case.row, side, key)
         draw_pair(picture, post_patch, pre_patch, f"{side.capitalize()} ear. {faults[side]}")
     return faults
+
+
+def _for_locators(scan: Volume, scale: GreyScale) -> Volume:
+    """In HU, and no finer than they need, so that hundreds of temporal bone scans fit in memory."""
+    own_mm = scan.grid.spacing_mm
+    spacing_mm = np.maximum(own_mm, _FINEST_MM)
+    shape = np.maximum(scan.array.shape[::-1] * own_mm / spacing_mm, 1).astype(int)[::-1]
+    grid = Grid.around(scan.grid.centre, tuple(shape.tolist()), spacing_mm, scan.affine[:3, :3] / own_mm)
+    return Volume(resample_hu(scan, grid, scale, fill=None).round().short().numpy(), grid.affine)
 
 
 def _unfit(post: _Scan, pre: _Scan, side: str) -> str:

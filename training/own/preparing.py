@@ -30,8 +30,9 @@ def _subject(case: Case) -> str:
     return _digest(case.subject.casefold())
 
 
-def _key(case: Case) -> str:
-    scans = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in (case.post_ct, case.pre_ct) if path]
+def _key(case: Case, home: Path) -> str:
+    paths = [path for path in (case.post_ct, case.pre_ct) if path]
+    scans = [(str(path).removeprefix(str(home)), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
     markups = {side: path.read_bytes() for side, path in sorted(case.landmarks.items())}
     return _digest(_subject(case), scans, markups, case.series, case.pre_series, case.sides, case.scanner)
 
@@ -61,7 +62,7 @@ def _write(path: Path, content: Any) -> None:
 def prepare_cases(case_list: Path, folder: Path) -> str:
     """Gives a summary. If any row is bad, all such are named, and training goes on seeing what it saw before."""
     cases, faults = read_cases(case_list, check=_row_check()), []
-    keys = {case.row: _key(case) for case in cases}
+    keys = {case.row: _key(case, case_list.absolute().parent) for case in cases}
     for number, case in enumerate(cases, 1):
         if not (done := folder / ARRAYS / f"{keys[case.row]}.json").exists():
             _log.info("Preparing row %d, case %d of %d", case.row, number, len(cases))
