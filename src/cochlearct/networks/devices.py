@@ -28,9 +28,9 @@ def for_device(network: Network, device: torch.device) -> Network:
 
 
 def mixed_precision(device: torch.device, *, training: bool = False) -> torch.autocast:
-    """Half precision on CUDA only. Training takes bfloat16, which needs no loss scaling."""
+    """Half precision on CUDA. Training takes bfloat16, which needs no loss scaling, also on a CPU that has it."""
     if device.type != "cuda":
-        return torch.autocast("cpu", enabled=False)
+        return torch.autocast("cpu", enabled=training and torch.cpu.get_capabilities().get("avx512_bf16", False))
     return torch.autocast("cuda", torch.bfloat16 if training else torch.float16)
 
 
