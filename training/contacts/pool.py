@@ -46,9 +46,7 @@ class Implant:
     @cached_property
     def fold_mm(self) -> float:
         """From the tip to where the array turns back on itself, or 0 if it does not."""
-        tangents = curves.unit(np.gradient(self.path[: round(10 / PATH_STEP_MM)], axis=0))
-        agreement = (tangents[16:] * tangents[:-16]).sum(1)
-        return float(agreement.argmin() + 8) * PATH_STEP_MM if agreement.min() < -0.45 and len(self.offsets_mm) else 0.0
+        return (curves.hairpin_mm(self.path, PATH_STEP_MM) or 0.0) if len(self.offsets_mm) else 0.0
 
 
 def _implants(rng: Rng, data: Prepared, device: torch.device, *, long_lead: bool) -> Iterator[dict[str, Any]]:

@@ -19,7 +19,7 @@ from cochlearct.intensity import AIR_HU
 from cochlearct.resampling import positions, regrid, tensor
 from cochlearct.volume import Grid
 from training.contacts.pool import PATH_STEP_MM, Implant, Pool
-from training.randomness import Rng, chance, log_uniform, rotation
+from training.randomness import Rng, chance, direction, log_uniform, rotation
 from training.simulation.scanners import EXTENDED_HU, TWELVE_BIT_HU
 
 _LEAD_MM = 7.0  # of the lead, only this much has to be followed
@@ -119,7 +119,7 @@ def _mistraced(rng: Rng, true: np.ndarray) -> np.ndarray:
 
 
 def _led_astray(rng: Rng, implant: Implant, true: np.ndarray) -> np.ndarray:
-    """A line that is wrong: it misses the tip, takes a short cut, or visits the first contacts out of order."""
+    """A line that is wrong: it misses the tip, folds where the array does not, cuts a corner, or muddles the order."""
     per_mm, kind = round(1 / PATH_STEP_MM), rng.random()
     apex = round((implant.fold_mm - implant.offsets_mm[0]) * per_mm)
     if apex > per_mm and kind < 0.6:
@@ -128,7 +128,10 @@ def _led_astray(rng: Rng, implant: Implant, true: np.ndarray) -> np.ndarray:
             folded = curves.interpolate(np.linspace(apex, 0, beside - apex), np.arange(len(true)), true)
             return np.r_[true[apex:beside] + rng.uniform(0, 0.7) * (folded - true[apex:beside]), true[beside:]]
         return np.r_[true[beside if kind < 0.5 else apex :: -1], true[min(beside + per_mm, len(true) - 1) :]]
-    if kind < 0.8 and np.diff(implant.offsets_mm).mean() > 1.15:
+    if kind < 0.45:
+        start = true[int(rng.uniform(0, 2) * per_mm * chance(rng, 0.4)) :]
+        return np.r_[start[int(rng.uniform(1, 6) * per_mm) :: -1] + rng.uniform(0, 0.9) * direction(rng), start]
+    if kind < 0.75 and np.diff(implant.offsets_mm).mean() > 1.15:
         contacts, order = _contacts(implant), np.arange(len(implant.offsets_mm))
         one = int(rng.integers(4))
         other = one + 1 + int(np.linalg.norm(contacts[one + 1 : 8] - contacts[one], axis=1).argmin())
@@ -160,7 +163,7 @@ def whole_arrays(pool: Pool) -> list[Implant]:
 def straightened(rng: Rng, implant: Implant) -> Tube:
     count = len(implant.offsets_mm)
     offsets = implant.offsets_mm if count else np.array([0, 1, rng.uniform(5, 24)])
-    wrong = count > 0 and chance(rng, 0.3 if implant.fold_mm else 0.12)
+    wrong = count > 0 and chance(rng, 0.3 if implant.fold_mm else 0.17)
     lost_mm = rng.uniform(0, 2.3) if chance(rng, 0.08) and not (wrong or implant.fold_mm) else rng.normal(0, 0.4)
     start_mm = offsets[0] + lost_mm
     end_mm = offsets[-1] + rng.uniform(-0.7, 2 * _LEAD_MM if implant.wired else implant.marker_mm + 0.5)

@@ -36,6 +36,13 @@ def smoothed(points: np.ndarray, sigma: float) -> np.ndarray:
     return ndimage.gaussian_filter1d(padded, sigma, axis=0)[padding:-padding]
 
 
+def hairpin_mm(points: np.ndarray, step_mm: float) -> float | None:
+    """How far along its first 10 mm an evenly sampled curve turns back on itself, if it does."""
+    tangents, reach = unit(np.gradient(points[: round(10 / step_mm)], axis=0)), round(1.6 / step_mm)
+    agreement = (tangents[reach:] * tangents[:-reach]).sum(1)
+    return float(agreement.argmin() + reach / 2) * step_mm if agreement.min(initial=1) < -0.45 else None
+
+
 def frames(points: np.ndarray, roll: float = 0.0) -> np.ndarray:
     """At each point, rows for the tangent and two normals that do not twist about it."""
     tangents = unit(np.gradient(points, axis=0))

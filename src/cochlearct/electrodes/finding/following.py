@@ -37,7 +37,8 @@ def _read(reader: Reader, block: tube.Block, line: np.ndarray, rolls: int, expec
         each[:, : len(line)].mean(0).double().numpy()
         for each in (contact.sigmoid(), first.exp(), last.exp(), log_error_mm.exp())
     )
-    profile = spacing.Profile(contact, first, last, count.exp().mean(0).numpy(), float(log_growth.mean()))
+    hairpin_mm = curves.hairpin_mm(line, tube.STEP_MM)
+    profile = spacing.Profile(contact, first, last, count.exp().mean(0).numpy(), float(log_growth.mean()), hairpin_mm)
     shift = np.einsum("rsn,rsnx->sx", offset_mm[:, : len(line)].numpy(), axes[:, :, 1:]) / rolls
     # Offsets mean something only between the first contact and the last, and fade out beyond.
     within = np.minimum(np.cumsum(first), np.cumsum(last[::-1])[::-1]) > 0.3

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from cochlearct.electrodes.finding import curves, spacing
 from cochlearct.electrodes.finding.following import Followed
-from cochlearct.electrodes.finding.tracing import Votes
+from cochlearct.electrodes.finding.tracing import Course, Votes
 from cochlearct.volume import Grid
 
 NO_ARRAY = "No electrode array could be traced at this ear; judge it by eye."
@@ -31,6 +31,7 @@ class Candidate:
     absent_probability: float
     error_mm: float
     unexplained_mm: float
+    course: Course
     lead: np.ndarray
     """The line onward from the last contact, to where one more would lie and a little further."""
 
@@ -68,6 +69,7 @@ def candidate(followed: Followed, votes: Votes) -> Candidate:
         absent_probability=float(profile.count[0]),
         error_mm=float(np.hypot(across_mm, 0.7 * np.minimum(along_mm, 1.5 * ends_mm)).mean()),
         unexplained_mm=votes.unexplained_mm(course),
+        course=Course(followed.line[round(at_mm[0] / spacing.STEP_MM) :], float(np.ptp(at_mm))),
         lead=curves.along(followed.line, at_mm[-1] + np.arange(0, at_mm[-1] - at_mm[-2] + 0.8, 0.3)),
     )
 

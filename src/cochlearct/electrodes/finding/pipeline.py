@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from cochlearct import DATA
-from cochlearct.electrodes.finding import beads, judging, spacing, tracing
+from cochlearct.electrodes.finding import beads, doubling, judging, spacing, tracing
 from cochlearct.electrodes.finding.following import follow
 from cochlearct.electrodes.finding.networks import Reader, Tracer
 from cochlearct.electrodes.finding.result import Localisation
@@ -83,5 +83,8 @@ def search(
         return False
 
     if not settled_by(tracing.courses(votes)) and candidates:
-        settled_by(beads.strings(votes, candidates[0].positions, candidates[0].lead))
+        traced = candidates[0]
+        if not settled_by(beads.strings(votes, traced.positions, traced.lead)):
+            shortest = min(candidates, key=lambda each: (each.layout.score < -5, each.course.active_mm))
+            settled_by(doubling.doubled(votes, shortest.course))
     return candidates[0] if candidates else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from cochlearct.electrodes.finding.tube import STEP_MM
 _FEWEST_CONTACTS = 6
 _PITCHES_MM = (0.5, 3.2)
 _LOG_GROWTHS = np.arange(-1, 9) * 0.085
+_SLACKS_MM = (0.0, 0.5, 1.0, 1.6)  # by which a line may have cut a hairpin short
 _FINE = 4  # places tried within a section
 _CANDIDATES = 26
 # The network's outputs overlap in what they know, so each counts for only a share.
@@ -32,6 +33,8 @@ class Profile:
     last: np.ndarray
     count: np.ndarray
     log_growth: float
+    hairpin_mm: float | None = None
+    """Where the line turns back on itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,29 +93,39 @@ def _likeliest(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def layouts(profile: Profile, expected: Expected) -> list[Layout]:
     """The best regular layout for each number of contacts, likeliest first."""
+    slacks_mm = _SLACKS_MM[: 1 if profile.hairpin_mm is None else None]
+    found = sorted((each for mm in slacks_mm for each in _layouts(profile, expected, mm)), key=lambda each: each.score)
+    return sorted({len(each.at_mm): each for each in found}.values(), key=lambda each: -each.score)
+
+
+def _layouts(profile: Profile, expected: Expected, slack_mm: float) -> Iterator[Layout]:
     step_mm, density = STEP_MM / _FINE, _fine(profile.contact, 0.1) / STEP_MM
     (first, first_logs), (last, last_logs) = _likeliest(profile.first), _likeliest(profile.last)
-    start_mm, length_mm = step_mm * first[:, None, None], step_mm * (last - first[:, None])[..., None]
+    start_mm, length_mm = step_mm * first[:, None, None], step_mm * (last - first[:, None])[..., None] + slack_mm
     growth = -(((_LOG_GROWTHS - profile.log_growth) / (0.07 + 0.35 * abs(profile.log_growth))) ** 2) / 2
     given = (first_logs[:, None] + last_logs)[..., None] + growth - logsumexp(growth)  # by first, last and growth
-    found = []
     for count in range(_FEWEST_CONTACTS, len(profile.count)):
         pitch_mm = length_mm / (count - 1)
         possible = (pitch_mm > _PITCHES_MM[0]) & (pitch_mm < _PITCHES_MM[1])
         if not possible.any():
             continue
         at_mm = start_mm[..., None] + length_mm[..., None] * _shares(count)
+        if profile.hairpin_mm is not None:
+            turning_mm = np.maximum(profile.hairpin_mm - 0.8, start_mm[..., None])
+            at_mm -= slack_mm * ((at_mm - turning_mm) / (1.6 + slack_mm)).clip(0, 1)
         # Against contacts spread evenly along the line, which is what a merged array looks like.
         ratios = np.log(0.03 + 0.97 * density * pitch_mm[possible][0])
-        fit = _CONTACT_SHARE * ratios[np.rint(at_mm[..., 1:-1] / step_mm).astype(int)].sum(-1)
+        fit = (
+            _CONTACT_SHARE * ratios.take(np.rint(at_mm[..., 1:-1] / step_mm).astype(int), mode="clip").sum(-1)
+            - slack_mm
+        )
         fit += _COUNT_SHARE * np.log(profile.count[count] + 1e-4)
         fit -= min((count / profile.contact.sum().clip(1) - 1) ** 2 / 0.05, 3)  # every other contact would fit too
         odds = expected.log_odds(count, length_mm)
         score = np.where(possible, given + fit + odds.max(0), -np.inf)
         best = np.unravel_index(score.argmax(), score.shape)
         kind, mean_mm = odds[(slice(None), *best)].argmax(), softmax(score[best[:2]]) @ at_mm[best[:2]]
-        found.append(Layout(mean_mm, float(logsumexp(score)), bool(kind > 0), bool(kind == 2)))
-    return sorted(found, key=lambda layout: -layout.score)
+        yield Layout(mean_mm, float(logsumexp(score)), bool(kind > 0), bool(kind == 2))
 
 
 def refined(profile: Profile, at_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
