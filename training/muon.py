@@ -6,14 +6,17 @@ from collections.abc import Iterable
 
 import torch
 
+from cochlearct.networks.devices import mixed_precision
+
 
 def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
     """Bring every singular value of a wide matrix near 1, by Newton-Schulz steps."""
     x = matrix / (matrix.norm() + 1e-12)
-    for _ in range(5):
-        gram = x @ x.T
-        x = 3.4445 * x + (-4.775 * gram + 2.0315 * gram @ gram) @ x
-    return x
+    with mixed_precision(matrix.device, training=True):
+        for _ in range(5):
+            gram = x @ x.T
+            x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.float()
 
 
 class Muon(torch.optim.Optimizer):

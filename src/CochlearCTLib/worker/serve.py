@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -44,4 +45,5 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # or importing torch is slowed by sweeps
     serve()

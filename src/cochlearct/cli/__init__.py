@@ -1,5 +1,6 @@
 """The `cochlearct` command. Anything slow to import is imported by the command that needs it."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -38,4 +39,9 @@ for _command in (scans.locate, scans.restore, scans.analyze, batch, export, scan
 
 
 def main() -> None:
-    app(prog_name="cochlearct")
+    # Sweeping the objects that the libraries' imports create, again and again and at exit, took a fifth of a run.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="cochlearct")
+    finally:
+        gc.freeze()

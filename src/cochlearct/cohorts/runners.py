@@ -51,7 +51,7 @@ def on_a_cluster(address: str, timeout_s: float) -> Iterator[Runner]:
     try:
         import distributed
     except ImportError:
-        raise Refusal('--scheduler needs Dask; install it with pip install "cochlearct[cluster]".') from None
+        raise Refusal('--scheduler needs Dask; run pip install ".[cluster]" in the CochlearCT folder.') from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import permutations
+
 import numpy as np
 import torch
-from scipy.optimize import linear_sum_assignment
 
 from cochlearct.geometry import affine, nearest_rotation, transform
 from cochlearct.intensity import AIR_HU, GreyScale
@@ -22,7 +23,7 @@ def patch_grid(scan: Grid, centre: np.ndarray, size: int = SIZE) -> Grid:
     One of its voxels lies on one of the scan's, so that a 0.4 mm scan is not blurred by interpolation.
     """
     directions = scan.affine[:3, :3] / scan.spacing_mm
-    directions = directions[:, linear_sum_assignment(-np.abs(directions))[1]]
+    directions = max((directions[:, order] for order in permutations(range(3))), key=lambda each: np.abs(each).trace())
     linear = SPACING_MM * nearest_rotation(directions * np.sign(np.diag(directions)))
     anchor = transform(scan.affine, np.rint(scan.index(centre)))
     steps = np.rint(np.linalg.solve(linear, centre - anchor)) - size // 2

@@ -6,7 +6,6 @@ A line through widely spaced contacts is guesswork at a fold or a tight turn, bu
 from __future__ import annotations
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.spatial.distance import cdist
 
 from cochlearct.electrodes.finding import curves
@@ -29,6 +28,8 @@ def _step_costs(string: list[int], points: np.ndarray, pitch_mm: float, support:
 
 def _through(points: np.ndarray, pitch_mm: float) -> np.ndarray:
     """A curve through the beads, given base first, that bulges wherever a chord is far too short."""
+    from scipy.interpolate import CubicSpline  # slow to import, and most arrays never come here
+
     knots, places = [0.0], [points[0]]
     for number, (start, end) in enumerate(zip(points, points[1:])):
         chord_mm = np.linalg.norm(end - start)
