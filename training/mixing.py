@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from training.randomness import Rng, chance
 
-_Source = TypeVar("_Source")
+_Source = TypeVar("_Source", covariant=True)
 _Other = TypeVar("_Other")
 
 

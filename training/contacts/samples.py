@@ -84,7 +84,7 @@ def crop(rng: Rng, implant: Implant, shape: tuple[int, ...]) -> Crop:
         centre = curves.along(path, offsets[-1:] + rng.uniform(-2, 9))[0] + rng.normal(0, 1, 3)
     elif len(offsets) and chance(rng, 0.86):
         contacts = transform(to_crop, _contacts(implant))
-        spot = contacts[1 if implant.fold_mm else rng.choice([0, -1, rng.integers(len(contacts))])]
+        spot = contacts[1 if implant.fold_mm else rng.choice([0, -1, int(rng.integers(len(contacts)))])]
         centre = (spot + (contacts.min(0) + contacts.max(0)) / 2) / 2 + rng.normal(0, 0.7, 3)
     else:
         centre = rng.normal((5, -1, 0), 4)
@@ -192,7 +192,11 @@ def straightened(rng: Rng, implant: Implant) -> Tube:
     offset, active = np.pad(offset, ((0, padding), (0, 0))), np.pad(active, (0, padding))
     return Tube(
         tube.straighten(_exported(rng, implant), implant.scan.grid, line, axes),
-        *map(tensor, (contact.sum(0), contact[0], contact[-1], offset[:, 1:], active)),
+        tensor(contact.sum(0)),
+        tensor(contact[0]),
+        tensor(contact[-1]),
+        tensor(offset[:, 1:]),
+        tensor(active),
         torch.tensor(count),
         torch.tensor(np.log(pitches[-1] / pitches[0]), dtype=torch.float32),
     )

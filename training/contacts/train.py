@@ -61,7 +61,7 @@ def reader_losses(reading: Reading, truth: samples.Tube) -> Terms:
         "ends": _mean(-(truth.first * reading.first + truth.last * reading.last).sum(1) / 2, implanted),
         "offset": _mean(error_mm, truth.active),
         "error": _mean(error_mm.detach() * (-reading.log_error_mm).exp() + reading.log_error_mm, truth.active),
-        "count": F.nll_loss(reading.count, truth.contacts),
+        "count": F.nll_loss(reading.counts, truth.contacts),
         "growth": _mean((reading.log_growth - truth.log_growth).square(), implanted),
     }
 

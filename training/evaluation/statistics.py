@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
@@ -9,7 +11,13 @@ from statsmodels.stats.multitest import multipletests
 from cochlearct.landmarks import CONTENTS
 
 CLASSES = ("both", "left", "right", "neither")  # in the paper's order
-FIVE = {"Max": np.max, "Median": np.median, "Mean": np.mean, "STD": np.std, "Min": np.min}
+FIVE: dict[str, Callable[[np.ndarray], float]] = {
+    "Max": np.max,
+    "Median": np.median,
+    "Mean": np.mean,
+    "STD": np.std,
+    "Min": np.min,
+}
 SIGNIFICANT = 0.05
 
 

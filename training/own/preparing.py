@@ -44,8 +44,8 @@ def _row_check() -> Callable[[Case], None]:
     def check(case: Case) -> None:
         if not (case.pre_ct or case.landmarks):
             raise Refusal("it has neither pre_ct nor landmarks, so there is nothing to learn from")
-        for side, path in case.landmarks.items():
-            read_landmarks(side, path)
+        for side, markups in case.landmarks.items():
+            read_landmarks(side, markups)
         for path, series in ((case.post_ct, case.series), (case.pre_ct, case.pre_series)):
             if path and _subject(owner := owners.setdefault((path.resolve(), series), case)) != _subject(case):
                 raise Refusal(f"row {owner.row} gives one of its scans to another subject")

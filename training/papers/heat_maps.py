@@ -18,7 +18,7 @@ def gaussians(index: np.ndarray, size: int, sigma_voxels: float) -> torch.Tensor
     offsets = (np.arange(size) - np.nan_to_num(index, nan=-1e4)[..., None]) / sigma_voxels
     i, j, k = tensor(np.exp(-(offsets**2).clip(max=40) / 2)).unbind(-2)
     maps = k[..., :, None, None] * (j[..., :, None] * i[..., None, :])[..., None, :, :]
-    return torch.nn.functional.threshold_(maps, _FLOOR, 0)
+    return torch.threshold_(maps, _FLOOR, 0)
 
 
 def targets(landmarks: np.ndarray, grid: Grid, sigma_voxels: float) -> torch.Tensor:

@@ -90,7 +90,7 @@ class HeadVolumes:
             head = self.heads[index]
             corners = head.coarse.grid.corners
             whole = np.array([corners.min(0), corners.max(0)])
-            low, high = np.where(rng.random((2, 3)) < 0.3, rng.uniform(*whole, (2, 3)), whole)
+            low, high = np.where(rng.random((2, 3)) < 0.3, rng.uniform(whole[0], whole[1], (2, 3)), whole)
             if (high - low < np.minimum(_SMALLEST_MM, np.ptp(whole, axis=0))).any():
                 continue
             shape = np.ceil(np.minimum(high - low, self.reach_mm) / self.spacing_mm / 2 - 1e-9).astype(int) * 2

@@ -31,7 +31,8 @@ def initialise(network: nn.Module) -> None:
 
 def central(values: torch.Tensor, size: int) -> torch.Tensor:
     """The middle `size` voxels along each of the last three axes."""
-    return values[(..., *(slice(max(n - size, 0) // 2, (n + size) // 2) for n in values.shape[-3:]))]
+    k, j, i = (slice(max(n - size, 0) // 2, (n + size) // 2) for n in values.shape[-3:])
+    return values[..., k, j, i]
 
 
 def _convolution(inputs: int, outputs: int, kernel: int, dimensions: int, *, stride: int = 1) -> nn.Conv3d:

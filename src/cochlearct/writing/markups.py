@@ -40,5 +40,5 @@ def contacts_markups(electrodes: Electrodes) -> str:
 
 
 def _description(contact: Contact) -> str:
-    angle = contact.angle_deg is not None and f"{contact.angle_deg:.0f} degrees"
+    angle = None if contact.angle_deg is None else f"{contact.angle_deg:.0f} degrees"
     return ", ".join(filter(None, (angle, contact.scala, *contact.marks)))

@@ -62,7 +62,8 @@ def strings(votes: Votes, contacts: np.ndarray, lead: np.ndarray, most: int = 3)
         longer = []
         for score, string in beam:
             gains = worth - _step_costs(string, points, pitch_mm, support)
-            longer += [(score + gains[n], [*string, n]) for n in np.flatnonzero(gains > -2.5) if n not in string]
+            likely = np.flatnonzero(gains > -2.5).tolist()
+            longer += [(score + gains[n], [*string, n]) for n in likely if n not in string]
         beam = sorted(longer, key=lambda each: -each[0])[:_BEAM]
         finished += beam
     found = []

@@ -68,7 +68,7 @@ class Reading(NamedTuple):
     """From the line to the array's own, along the two normals."""
     log_error_mm: torch.Tensor
     """The expected error of that offset."""
-    count: torch.Tensor
+    counts: torch.Tensor
     """The log probability of each number of contacts; 0 says that the line does not follow one whole array."""
     log_growth: torch.Tensor
     """Of the basal pitch over the apical."""

@@ -124,7 +124,7 @@ def _layouts(profile: Profile, expected: Expected, slack_mm: float) -> Iterator[
         odds = expected.log_odds(count, length_mm)
         score = np.where(possible, given + fit + odds.max(0), -np.inf)
         best = np.unravel_index(score.argmax(), score.shape)
-        kind, mean_mm = odds[(slice(None), *best)].argmax(), softmax(score[best[:2]]) @ at_mm[best[:2]]
+        kind, mean_mm = odds.argmax(0)[best], softmax(score[best[:2]]) @ at_mm[best[:2]]
         yield Layout(mean_mm, float(logsumexp(score)), bool(kind > 0), bool(kind == 2))
 
 

@@ -76,7 +76,7 @@ def _look(tracer: Tracer, block: Block, grid: Grid, pose: np.ndarray) -> Votes:
     best = best[logits > -1.8]
     parts = (centres + offset_mm, heading, torch.maximum(line, active).sigmoid(), active.sigmoid(), tip.sigmoid())
     beads = _beads((centres + to_contact_mm)[contact > -1.5].numpy(), contact[contact > -1.5].sigmoid().numpy())
-    return Votes(*(part[best].double().numpy() for part in parts), *beads)
+    return Votes(*[*(part[best].double().numpy() for part in parts), *beads])
 
 
 def vote(tracer: Tracer, block: Block, pose: np.ndarray) -> Votes:
