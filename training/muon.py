@@ -12,7 +12,7 @@ from cochlearct.networks.devices import mixed_precision
 def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
     """Bring every singular value of a wide matrix near 1, by Newton-Schulz steps."""
     x = matrix / (matrix.norm() + 1e-12)
-    with mixed_precision(matrix.device, training=True):
+    with mixed_precision(matrix.device, training=True, cpu_too=True):
         for _ in range(5):
             gram = x @ x.T
             x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

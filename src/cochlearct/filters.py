@@ -14,8 +14,9 @@ FWHM_PER_SIGMA = 2.3548
 def along_axes(values: torch.Tensor, matrices: Sequence[torch.Tensor]) -> torch.Tensor:
     """Multiply the last three axes (k, j, i) by one matrix each."""
     k, j, i = (matrix.to(values) for matrix in matrices)
-    planes = j @ (values @ i.T)
-    return (k @ planes.flatten(-2)).unflatten(-1, planes.shape[-2:])
+    with torch.autocast(values.device.type, enabled=False):  # grey values need more than half precision
+        planes = j @ (values @ i.T)
+        return (k @ planes.flatten(-2)).unflatten(-1, planes.shape[-2:])
 
 
 def gaussian_matrix(size: int, sigma: float) -> torch.Tensor:

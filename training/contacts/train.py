@@ -95,7 +95,7 @@ def train_tracer(settings: Mapping[str, Any], pool: Pool, checkpoint: Path, devi
         *shape, count = settings["crops"][rng.integers(len(settings["crops"]))]
         crops = [samples.crop(rng, samples.draw(rng, pool), tuple(shape)) for _ in range(count)]
         truth = samples.Crop(*_stacked(crops, device))
-        with mixed_precision(device, training=True):
+        with mixed_precision(device, training=True, cpu_too=True):
             cells = shared(truth.hu)
         return tracer_losses(cells, truth)
 

@@ -67,7 +67,7 @@ def _train_phase(
         crops = batch(
             rng, pairs.pick(rng), count, device, size=size, spread=settings["spread_voxels"], repainted=repainted
         )
-        with mixed_precision(device, training=True):
+        with mixed_precision(device, training=True, cpu_too=True):
             fake = shared(crops.post)
         weights = losses.box_weights(crops.from_cochlea_mm < box * SPACING_MM / 2, box**3, pool.SIZE**3)
         weights = weights + settings["duct_weight"] * ((_DUCT_MM - crops.from_duct_mm) / 0.8).clamp(0, 1)

@@ -27,10 +27,10 @@ def for_device(network: Network, device: torch.device) -> Network:
     return network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
 
-def mixed_precision(device: torch.device, *, training: bool = False) -> torch.autocast:
-    """Half precision on CUDA. Training takes bfloat16, which needs no loss scaling, also on a CPU that has it."""
+def mixed_precision(device: torch.device, *, training: bool = False, cpu_too: bool = False) -> torch.autocast:
+    """Half precision on CUDA, and with `cpu_too` on a CPU that has it. Training's bfloat16 needs no loss scaling."""
     if device.type != "cuda":
-        return torch.autocast("cpu", enabled=training and torch.cpu.get_capabilities().get("avx512_bf16", False))
+        return torch.autocast("cpu", enabled=cpu_too and torch.cpu.get_capabilities().get("avx512_bf16", False))
     return torch.autocast("cuda", torch.bfloat16 if training else torch.float16)
 
 

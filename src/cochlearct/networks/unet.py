@@ -12,6 +12,9 @@ class _Conv3d(nn.Conv3d):
     """Left to itself, torch gives one small volume to a convolution that is three times slower than oneDNN's."""
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if x.is_cpu and min(x.shape[2:]) < self.kernel_size[0]:
+            with torch.autocast("cpu", enabled=False):  # oneDNN's bfloat16 gradients are wrong for so small a volume
+                return super().forward(x.float())
         if torch.is_grad_enabled() or not (
             x.is_cpu and x.dtype == torch.float32 and torch.backends.mkldnn.is_available()
         ):

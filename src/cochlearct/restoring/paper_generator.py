@@ -93,8 +93,7 @@ class PaperGenerator(nn.Module):
 
 def _in_hu(image: torch.Tensor, post: torch.Tensor) -> torch.Tensor:
     """The Pre-CT's percentiles are unknown, so its scale is fitted to the Post-CT's, away from the metal."""
-    with torch.autocast(post.device.type, enabled=False):
-        weights = (blur((post > _METAL_HU).float(), 2) < 0.01) + 1e-9
+    weights = (blur((post > _METAL_HU).float(), 2) < 0.01) + 1e-9
     weights = weights / weights.sum()
     image = image - (weights * image).sum()
     return image * (weights * image * post).sum() / ((weights * image**2).sum() + 1e-12) + (weights * post).sum()

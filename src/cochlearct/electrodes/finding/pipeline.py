@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 
 from cochlearct import DATA
 from cochlearct.electrodes.finding import beads, doubling, judging, spacing, tracing
@@ -14,6 +16,7 @@ from cochlearct.electrodes.finding.following import follow
 from cochlearct.electrodes.finding.networks import Reader, Tracer
 from cochlearct.electrodes.finding.result import Localisation
 from cochlearct.electrodes.finding.tube import Block, cut_block
+from cochlearct.geometry import affine
 from cochlearct.intensity import GreyScale
 from cochlearct.networks.devices import run_on
 from cochlearct.networks.model_file import Model, ModelKind, load_model
@@ -28,6 +31,11 @@ FINDER = ModelKind(
 )
 
 _COARSEST_MM = 1.65  # the networks have seen no thicker slices
+# Where one look leaves doubt, the tracer looks again from a little aside, and its cells fall elsewhere.
+_TURNS = [
+    affine(Rotation.from_rotvec(turn_deg, degrees=True).as_matrix(), shift_mm)
+    for turn_deg, shift_mm in (((0, 0, 0), (0, 0, 0)), ((9, -6, 12), (0.3, 0.3, 0.3)), ((-9, 6, -12), (0, -0.3, 0.3)))
+]
 
 
 def find_contacts(
@@ -70,15 +78,25 @@ def search(
     finder: Model, block: Block, pose: np.ndarray, known: Sequence[np.ndarray], named: np.ndarray | None = None
 ) -> judging.Candidate | None:
     """The best reading of the image, however doubtful."""
-    votes, expected = tracing.vote(finder.networks["tracer"], block, pose), spacing.Expected(known, named)
+    expected, looks = spacing.Expected(known, named), []
+    for turn in _TURNS:
+        looks += _readings(finder, block, pose @ turn, expected)[:1]
+        if not looks or judging.best(looks).is_clear:
+            break
+    return judging.best(looks) if looks else None
+
+
+def _readings(finder: Model, block: Block, pose: np.ndarray, expected: spacing.Expected) -> list[judging.Candidate]:
+    """From one look of the tracer, best first. Further courses are tried only while none is whole."""
+    votes = tracing.vote(finder.networks["tracer"], block, pose)
     candidates: list[judging.Candidate] = []
 
     def settled_by(courses: Sequence[tracing.Course]) -> bool:
         for course in courses:
             if followed := follow(finder.networks["reader"], block, course, expected):
-                candidates.append(judging.candidate(followed, votes))
+                candidates.append(judging.candidate(followed, votes, block, expected))
                 candidates.sort(key=lambda each: -each.merit)
-            if candidates and candidates[0].is_clear:
+            if candidates and candidates[0].is_whole:
                 return True
         return False
 
@@ -87,4 +105,7 @@ def search(
         if not settled_by(beads.strings(votes, traced.positions, traced.lead)):
             shortest = min(candidates, key=lambda each: (each.layout.score < -5, each.course.active_mm))
             settled_by(doubling.doubled(votes, shortest.course))
-    return candidates[0] if candidates else None
+    for found in candidates[:1]:  # where a lead is as bright as the contacts, basal ones can pass for it
+        for length_mm in expected.longer_mm(len(found.positions), found.course.active_mm):
+            settled_by([replace(found.course, active_mm=length_mm)])
+    return candidates

@@ -20,7 +20,7 @@ _CANDIDATES = 26
 # The network's outputs overlap in what they know, so each counts for only a share.
 _CONTACT_SHARE, _COUNT_SHARE = 0.35, 0.8
 _LENGTH_ERROR, _GROWTH_ERROR = 0.022, 0.15
-_UNKNOWN_LOG_ODDS, _NAMED_LOG_ODDS = -4.5, 5.0  # against an array of the catalogue
+_UNKNOWN_LOG_ODDS, NAMED_LOG_ODDS = -4.5, 5.0  # against an array of the catalogue
 _NAMED_LENGTH_ERROR = 0.028  # its figures may be second-hand
 
 
@@ -57,8 +57,19 @@ class Expected:
         for array in (each for each in self.known if len(each) == count):
             known = np.maximum(known, fit(array, _LENGTH_ERROR))
         if self.named is not None and len(self.named) == count:
-            named = fit(self.named, _NAMED_LENGTH_ERROR) + _NAMED_LOG_ODDS
+            named = fit(self.named, _NAMED_LENGTH_ERROR) + NAMED_LOG_ODDS
         return np.stack([np.full(shape, _UNKNOWN_LOG_ODDS), known, named])
+
+    def longer_mm(self, count: int, length_mm: float) -> set[float]:
+        """The lengths of the arrays that begin as these contacts do, and go on."""
+        longer = (array for array in self.known if len(array) > count)
+        return {float(array[-1]) for array in longer if abs(length_mm / array[count - 1] - 1) < 3 * _LENGTH_ERROR}
+
+    def begins_a_longer(self, count: int, length_mm: float) -> bool:
+        """Whether these contacts are clearly more like the beginning of an array than like a whole one."""
+        misfits = [(abs(length_mm / each[count - 1] - 1), len(each)) for each in self.known if len(each) >= count]
+        whole = min((misfit for misfit, contacts in misfits if contacts == count), default=np.inf)
+        return any(misfit < min(whole - _LENGTH_ERROR, 2 * _LENGTH_ERROR) for misfit, _ in misfits)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from cochlearct.resampling import positions, regrid
 from cochlearct.volume import Grid
 
 _NEAR = np.array([2.5, -1.0, 0.0]), (48, 56, 64)  # in the cochlear frame: what a fully inserted array needs
-_WIDE_SHAPE = (88, 88, 104)
+_WIDER_SHAPES = ((88, 88, 104), (128, 128, 136))
 _MOST_VOTES = 700
 _LONGEST_STEP_MM = 2.0
 _LEAD_MM = 6.0
@@ -83,11 +83,14 @@ def vote(tracer: Tracer, block: Block, pose: np.ndarray) -> Votes:
     """Look at the cochlea, and further afield only if the array leaves that view or is not in it."""
     grid = Grid.around(*_NEAR, SPACING_MM)
     votes = _look(tracer, block, grid, pose)
-    sure = votes.points[votes.active > 0.4]
-    if len(sure) < 25 or grid.depth_mm(sure).min() < 3:
+    for number, shape in enumerate(_WIDER_SHAPES):
+        sure = votes.points[votes.active > 0.4]
+        if grid.depth_mm(sure).min() >= 3 if len(sure) >= 25 else number > 0:
+            break
         middle = (sure.min(0) + sure.max(0)) / 2 if len(sure) else grid.centre
         outward = sure[grid.depth_mm(sure).argmin()] if len(sure) else np.array([12.0, -3.0, 0.0])
-        votes = _look(tracer, block, Grid.around((middle + outward) / 2, _WIDE_SHAPE, SPACING_MM), pose)
+        grid = Grid.around((middle + outward) / 2, shape, SPACING_MM)
+        votes = _look(tracer, block, grid, pose)
     points, beads = transform(pose, votes.points), transform(pose, votes.beads)
     return replace(votes, points=points, beads=beads, headings=votes.headings @ pose[:3, :3].T)
 
