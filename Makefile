@@ -7,6 +7,8 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 # The oldest that the library supports: Slicer 5.8's Python and packages.
 OLDEST := torch==2.2.2 numpy==1.26.4 scipy==1.13.1 SimpleITK==2.3.1 pydicom==2.4.4 vtk==9.2.6
+# Two test processes with one thread each are faster than one with two.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS=1
 
 .PHONY: demo test lint format bench test-py39
 
@@ -16,7 +18,7 @@ demo: $(VENV)/.installed
 	$(BIN)/cochlearct restore demo/sample.nrrd -o demo
 
 test: $(VENV)/.installed-test
-	QT_QPA_PLATFORM=offscreen $(BIN)/python -m pytest $(ARGS)
+	QT_QPA_PLATFORM=offscreen $(ONE_THREAD) $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
@@ -27,7 +29,7 @@ format: $(VENV)/.installed-test
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
-bench: $(VENV)/.installed-training
+bench: $(VENV)/.installed-test
 	$(BIN)/python -m training bench $(ARGS)
 
 test-py39: $(VENV39)/.installed-oldest
@@ -38,12 +40,8 @@ $(VENV)/.installed: pyproject.toml
 	$(BIN)/python -m pip install --quiet $(TORCH) --editable .
 	touch $@
 
-$(VENV)/.installed-training: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[training]"
-	touch $@
-
 $(VENV)/.installed-test: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[training,test]"
+	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[training,test,cluster]"
 	touch $@
 
 $(VENV39)/.installed-oldest: pyproject.toml

@@ -182,6 +182,13 @@ def test_withheld_contacts_leave_every_finding_not_assessed():
     assert {(each.status, each.reason) for each in electrodes.findings.values()} == {(NOT_ASSESSED, "Too faint.")}
 
 
+def test_without_anatomy_only_an_array_wider_than_a_cochlea_is_said_to_lie_outside():
+    inside = inserted("FLEX28")
+    pulled_out = np.r_[inside[3:], inside[-1] + np.arange(1, 4)[:, None] * (inside[-1] - inside[-2])]
+    findings = [measure_electrodes(each, None, "right").findings for each in (inside, pulled_out)]
+    assert [each["extracochlear_contacts"].status for each in findings] == [NOT_ASSESSED, PRESENT]
+
+
 def test_measuring_needs_nothing_that_slicer_lacks():
     modules = "cochlearct.electrodes.measuring, cochlearct.electrodes.predicting, cochlearct.writing.markups"
     code = f"import sys, {modules}; print(*sys.modules)"

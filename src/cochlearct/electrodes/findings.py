@@ -23,6 +23,7 @@ from cochlearct.electrodes.result import (
 from cochlearct.electrodes.wording import listed
 
 _PARTITION_ERROR_MM = 0.2
+_WIDEST_COCHLEA_MM = 12.0  # the largest are about 11 mm from the round window to the far wall
 _TOO_FEW = f"There are fewer than {FEWEST_CONTACTS} contacts to judge from."
 
 
@@ -42,6 +43,10 @@ def judge(positions: np.ndarray, placement: Placement | None, labels: Sequence[s
         return unassessed(_TOO_FEW)
     if placement is None:
         without = unassessed("The anatomy is withheld, so the contacts cannot be placed in the cochlea.")
+        span_mm = np.linalg.norm(positions[:, None] - positions, axis=-1).max()
+        if span_mm > _WIDEST_COCHLEA_MM:
+            reason = f"The contacts span {span_mm:.0f} mm, more than a cochlea holds; judge by eye which lie outside."
+            without["extracochlear_contacts"] = Finding(PRESENT, reason)
         return without | {"tip_fold_over": _fold_over(positions, None, labels)}
     if placement.entry is None:
         where = (

@@ -53,7 +53,9 @@ class Candidate:
     @property
     def is_clear(self) -> bool:
         """Whether another look is not needed."""
-        return self.is_whole and (self.confirmed or (self.error_mm < _CLEAR_ERROR_MM and self.merit > _LEAST_MERIT))
+        plain = self.error_mm < _CLEAR_ERROR_MM and self.merit > _LEAST_MERIT
+        folded = curves.hairpin_mm(self.course.line, spacing.STEP_MM) is not None
+        return self.is_whole and (self.confirmed or (plain and not folded))
 
     @property
     def merit(self) -> float:
