@@ -1,6 +1,7 @@
 """`python -m training`: prepare data, train, build the atlas and the shape model, evaluate and time."""
 
 import logging
+from dataclasses import replace
 from enum import StrEnum
 from importlib import import_module
 from itertools import chain
@@ -114,7 +115,7 @@ def evaluate(
     restorer: ModelFile = None,
     finder: ModelFile = None,
     independent: Annotated[
-        bool, typer.Option("--independent", help="Take the implants from the independent simulator.")
+        bool, typer.Option("--independent", help="Then measure again on the independent simulator.")
     ] = False,
     work: Work = WORK,
     scans: Scans = SCANS,
@@ -123,11 +124,15 @@ def evaluate(
     """Print the tables of docs/accuracy.md."""
     from training.evaluation.setting import Setting
 
-    data, cases = _workspace(work, scans).split(split), work / "independent" if independent else None
-    setting = Setting(data, scans, locator, restorer, device, share, finder=finder, independent=cases)
+    own = Setting(_workspace(work, scans).split(split), scans, locator, restorer, device, share, finder=finder)
     for stage in stages or Stage:
-        for text in import_module(f"training.evaluation.{stage}").evaluate(setting):
-            typer.echo(text)
+        settings = {"": own}
+        if independent and stage != Stage.locating:
+            settings[", independent simulator"] = replace(own, independent=work / "independent")
+        for title, setting in settings.items():
+            typer.echo(f"## {stage.capitalize()}{title}\n")
+            for text in import_module(f"training.evaluation.{stage}").evaluate(setting):
+                typer.echo(text)
 
 
 @app.command()

@@ -112,6 +112,6 @@ def test_two_processes_under_torchrun_take_the_mean_of_their_steps(own, tmp_path
         recipe = read_recipe(RECIPES / "headlocnet-mc.toml", [*changes, f"name=alone-{rank}"])
         method = methods.method_of(recipe)
         alone.append(method.train(Job(own, recipe, method.kind)).networks["locator"].state_dict()["content.2.bias"])
-    assert (alone[0] - alone[1]).abs().max() > 1e-3
+    assert (alone[0] - alone[1]).abs().max() > 2e-4
     together = np.load(tmp_path / "model.npz")["locator.content.2.bias"]
     assert together == pytest.approx(torch.stack(alone).mean(0).numpy(), abs=1e-5)

@@ -11,6 +11,7 @@ import torch
 
 import cochlearct
 from cochlearct.filters import blur
+from cochlearct.intensity import grey_scale
 from cochlearct.restoring.patch import SPACING_MM, cut_patch, patch_grid
 from cochlearct.similarity import mssim
 from cochlearct.volume import Volume
@@ -26,7 +27,7 @@ _INPAINTING = [(metal_hu, smooth_mm) for metal_hu in (2000, 2600) for smooth_mm 
 def inpaint(post: Volume, centre: np.ndarray, metal_hu: float, smooth_mm: float) -> Volume:
     """The control: fill the metal and its rim with the mean of what lies around, then smooth."""
     grid = patch_grid(post.grid, centre, 64)
-    hu = cut_patch(post, grid)
+    hu = cut_patch(post, grid, grey_scale(post.array))
     kept = (blur((hu > metal_hu).float(), 0.7) < 0.1).float()
     around = blur(hu * kept, 3) / blur(kept, 3).clamp(min=1e-6)
     return Volume(blur(torch.lerp(around, hu, kept), smooth_mm / SPACING_MM).numpy(), grid.affine)

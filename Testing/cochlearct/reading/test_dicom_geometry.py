@@ -21,7 +21,7 @@ def at_level(k):
 @given(
     angles=st.tuples(*[st.integers(-180, 180)] * 3),
     base=st.sampled_from([STRAIGHT, TILTED]),
-    gaps=st.lists(st.sampled_from([0.5, 1, 1, 1, 2.3]), min_size=8, max_size=12),
+    gaps=st.lists(st.sampled_from([0.5, 1, 1, 1, 2.3]), min_size=10, max_size=14),
     direction=st.sampled_from([-1, 1]),
     shuffler=st.randoms(use_true_random=False),
 )

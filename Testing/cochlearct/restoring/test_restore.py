@@ -127,11 +127,12 @@ def test_a_bad_point_is_refused(sample, cochleae, cause):
         cochlearct.restore(sample, cochleae=cochleae)
 
 
-def test_an_ear_that_the_detector_is_unsure_of_gets_no_image(sample, right, monkeypatch):
+def test_an_ear_that_the_detector_is_unsure_of_gets_an_image_only_if_an_array_is_traced(sample, right, monkeypatch):
     monkeypatch.setattr("cochlearct.restoring.pipeline.implant_logit", lambda cells: 0.5)
-    ear = cochlearct.restore(sample, cochleae={"right": right}).ears["right"]
-    assert (ear.implanted, ear.pre_ct) == (None, None)
-    assert "unclear" in ear.withheld
+    ears = cochlearct.restore(sample, cochleae={"right": right, "left": right * np.array([-1, 1, 1])}).ears
+    assert ears["right"].implanted
+    assert (ears["left"].implanted, ears["left"].pre_ct) == (None, None)
+    assert "unclear" in ears["left"].withheld
 
 
 def test_a_synthetic_image_is_refused_as_input(restored):

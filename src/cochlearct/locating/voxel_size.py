@@ -25,17 +25,25 @@ _MISTAKES = {
     (1.0, 0.5): ("too small between the slices", 2.0),
 }
 _SMALL_HEAD = (0.75, 0.75)
-_CLEAR_LOGIT = 10.0
+_WEAK_LOGIT, _CLEAR_LOGIT = 5.0, 10.0
 _LEAST_LEAN = 0.1  # the network pulls landmarks towards the usual size, so they show a small part of a mistake
 
 
 def check_voxel_size(network: HeadLocNet, scan: Volume, scale: GreyScale, ears: dict[str, Sighting]) -> None:
     """Raise a `Refusal` if these sightings show that the header's voxel size is not the scan's."""
+    _check(network, scan, scale, ears)
+    if len(ears) > 1:  # a false ear would hide what the true one gains
+        for side in (side for side, seen in ears.items() if seen.likeness < _WEAK_LOGIT):
+            _check(network, scan, scale, {side: ears[side]})
+
+
+def _check(network: HeadLocNet, scan: Volume, scale: GreyScale, ears: dict[str, Sighting]) -> None:
     spacing_mm = scan.grid.spacing_mm
     axes = scan.affine[:3, :3] / spacing_mm
     unlike = np.abs(np.log(spacing_mm / np.median(spacing_mm)))
     is_slice_axis = np.arange(3) == (unlike.argmax() if unlike.max() > 0.01 else 2)
     as_given = np.mean([seen.likeness for seen in ears.values()])
+    is_sighted = any(max(seen.logit, seen.likeness) > 0 for seen in ears.values())
     seeming = np.mean([np.log(_stretch(side, seen.landmarks, axes)) for side, seen in ears.items()], axis=0)
 
     @cache
@@ -47,7 +55,8 @@ def check_voxel_size(network: HeadLocNet, scan: Volume, scale: GreyScale, ears: 
 
     def is_made(mistake: tuple[float, float]) -> bool:
         logs, gain = np.log(np.where(is_slice_axis, mistake[1], mistake[0])), _MISTAKES[mistake][1]
-        is_suspected = 0 < as_given < _CLEAR_LOGIT or seeming @ logs > _LEAST_LEAN * (logs @ logs)
+        clear_logit = _CLEAR_LOGIT + gain * (mistake[0] == 1)  # a wrong slice gap costs an ear little
+        is_suspected = (is_sighted and as_given < clear_logit) or seeming @ logs > _LEAST_LEAN * (logs @ logs)
         if not is_suspected or likeness(mistake) < max(_CLEAR_LOGIT, as_given + gain):
             return False
         return mistake[0] == mistake[1] or likeness(mistake) > likeness(_SMALL_HEAD)

@@ -13,12 +13,13 @@ from cochlearct.electrodes.finding import curves
 from cochlearct.electrodes.finding.pipeline import find_contacts
 from cochlearct.geometry import transform
 from cochlearct.intensity import GreyScale
+from cochlearct.landmarks import COCHLEA
 from cochlearct.resampling import positions, regrid, tensor
 from cochlearct.volume import Grid, Volume
 
 CATALOGUE = load_catalogue()
 KNOWN = [array.offsets_mm for array in CATALOGUE.arrays]
-POSE = starting_pose("left", atlas_landmarks()["left"]["cochlear_labyrinth"])
+POSE = starting_pose("left", atlas_landmarks()["left"][COCHLEA])
 
 
 def course():
@@ -27,8 +28,10 @@ def course():
     return curves.smoothed(transform(POSE, np.r_[np.linspace((15, -4.5, 0), (6, 0, -0.2), 20), duct]), 1)
 
 
-def implanted(sample, name, *, outside_mm=0.0, marker_mm=None, ceiling_hu=30000, spacing_mm=(0.35, 0.35, 0.4)):
-    offsets_mm, line = CATALOGUE.find(name).offsets_mm, course()
+def implanted(
+    sample, name, *, count=None, outside_mm=0.0, marker_mm=None, ceiling_hu=30000, spacing_mm=(0.35, 0.35, 0.4)
+):
+    offsets_mm, line = CATALOGUE.find(name).offsets_mm[:count], course()
     last_mm = 11.5 - outside_mm
     contacts = curves.along(line, last_mm + offsets_mm[-1] - offsets_mm)
     metal = np.r_[contacts, curves.along(line, np.array([last_mm - marker_mm]))] if marker_mm else contacts
@@ -52,6 +55,8 @@ def find(scan, **options):
         ("Slim Modiolar", {}),
         ("Mid-Scala", {"marker_mm": 3.0}),
         ("EVO", {"outside_mm": 6.0}),
+        ("EVO", {"count": 18}),  # in no catalogue, and not to be made up to 20 by a fold
+        ("FLEX28", {"count": 10}),
     ],
 )
 def test_every_contact_is_found_in_order_without_lead_or_marker(sample, name, options):
@@ -70,9 +75,10 @@ def test_a_named_array_that_the_image_contradicts_is_flagged_and_not_forced_on_i
     assert wrong.positions.shape == truth.shape
 
 
-def test_an_array_that_leaves_the_scan_is_withheld(sample):
+@pytest.mark.parametrize("kept", [14, 18])
+def test_an_array_that_leaves_the_scan_is_withheld(sample, kept):
     scan, truth = implanted(sample, "EVO", outside_mm=6.0)
-    found = find(scan.crop(truth[:14], 1.0))
+    found = find(scan.crop(truth[:kept], 1.0))
     assert not len(found.positions)
     assert "edge of the scan" in found.withheld
 

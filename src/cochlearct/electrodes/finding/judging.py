@@ -23,6 +23,7 @@ _MOST_ERROR_MM, _CLEAR_ERROR_MM = 0.45, 0.125
 _MOST_UNEXPLAINED_MM = 2.0
 _MOST_ABSENT, _CLEAR_ABSENT = 0.5, 0.05
 _AGREEING_MM, _CONFIRMED_MERIT, _LEAST_MERIT = 0.6, 2.0, -0.7
+_RESOLVED_SCORE, _RESOLVED_ABSENT = -1.5, 0.15
 _SCORE_SHARE = 0.5
 
 
@@ -47,15 +48,22 @@ class Candidate:
     @property
     def is_whole(self) -> bool:
         """Whether other courses need not be tried."""
-        whole = self.unexplained_mm < 0.4 and self.absent_probability < _CLEAR_ABSENT
-        return whole and self.layout.is_known and self.count_probability > SURE_COUNT
+        if self.unexplained_mm > 0.4 or self.count_probability < SURE_COUNT:
+            return False
+        if self.layout.is_known:
+            return self.absent_probability < _CLEAR_ABSENT
+        # Contacts that show one by one need no catalogue, and a fold must not be invented to match one.
+        return self.layout.score > _RESOLVED_SCORE and self.absent_probability < _RESOLVED_ABSENT and not self.is_folded
 
     @property
     def is_clear(self) -> bool:
         """Whether another look is not needed."""
         plain = self.error_mm < _CLEAR_ERROR_MM and self.merit > _LEAST_MERIT
-        folded = curves.hairpin_mm(self.course.line, spacing.STEP_MM) is not None
-        return self.is_whole and (self.confirmed or (plain and not folded))
+        return self.is_whole and (self.confirmed or (plain and not self.is_folded))
+
+    @property
+    def is_folded(self) -> bool:
+        return curves.hairpin_mm(self.course.line, spacing.STEP_MM) is not None
 
     @property
     def merit(self) -> float:
@@ -112,7 +120,9 @@ def doubt(found: Candidate, field: Grid) -> str | None:
     known = found.layout.is_known
     if found.absent_probability > _MOST_ABSENT:
         return NO_ARRAY
-    if field.depth_mm(found.positions).min() < 0.3 or (field.depth_mm(found.lead[-1]) < 0 and not known):
+    # What is left of a cut array can pass for a shorter one, or for a whole one with a fold.
+    onward = found.lead if found.is_folded or not known else found.lead[:-2]
+    if field.depth_mm(found.positions).min() < 0.3 or field.depth_mm(onward).min() < 0:
         return "The edge of the scan cuts the array; reconstruct a field that holds all of it."
     if found.unexplained_mm > _MOST_UNEXPLAINED_MM:
         return "The array's course is unclear: some metal beside it is not accounted for. Judge it by eye."
@@ -124,6 +134,6 @@ def doubt(found: Candidate, field: Grid) -> str | None:
         return "The contacts merge, and the image does not say how many there are; name the array."
     # A name says how many contacts there are, and nothing of where they lie.
     merit = found.merit - _SCORE_SHARE * spacing.NAMED_LOG_ODDS * found.layout.is_named
-    if merit < _LEAST_MERIT or (not known and found.absent_probability > _CLEAR_ABSENT):
+    if merit < _LEAST_MERIT or not (known or found.is_whole or found.absent_probability < _CLEAR_ABSENT):
         return "The image allows more than one course for the array; judge it by eye."
     return None
