@@ -15,7 +15,7 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 ITK_GLOBAL_DEFAULT_NUMBER
 demo: $(VENV)/.installed
 	rm -f demo/sample.nrrd
 	$(BIN)/cochlearct sample -o demo/sample.nrrd
-	$(BIN)/cochlearct restore demo/sample.nrrd -o demo
+	$(BIN)/cochlearct analyze demo/sample.nrrd -o demo
 
 test: $(VENV)/.installed-test
 	QT_QPA_PLATFORM=offscreen $(ONE_THREAD) $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)

@@ -11,7 +11,7 @@ from cochlearct.cli.batch import batch
 from cochlearct.cli.export import export
 
 app = typer.Typer(
-    help="Find the inner ears in a head CT and remove a cochlear implant's metal artifact.",
+    help="Find the inner ears in a head CT, remove a cochlear implant's metal artifact, and place its contacts.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they can show local variables, and so DICOM headers
