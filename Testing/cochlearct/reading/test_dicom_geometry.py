@@ -21,13 +21,13 @@ def at_level(k):
 @given(
     angles=st.tuples(*[st.integers(-180, 180)] * 3),
     base=st.sampled_from([STRAIGHT, TILTED]),
-    gaps=st.lists(st.sampled_from([0.5, 1, 1, 1, 2.3]), min_size=10, max_size=14),
+    gaps=st.lists(st.sampled_from([0.5, 1, 1, 1, 2.3]), min_size=4, max_size=10),
     direction=st.sampled_from([-1, 1]),
     shuffler=st.randoms(use_true_random=False),
 )
 def test_slices_in_any_pose_order_and_spacing_stay_in_place(tmp_path_factory, angles, base, gaps, direction, shuffler):
     matrix = affine(Rotation.from_euler("xyz", angles, degrees=True).as_matrix()) @ base
-    images = series(matrix, direction * np.cumsum(gaps))
+    images = series(matrix, direction * np.cumsum([*gaps, *[1] * 10]))  # long enough not to be refused
     shuffler.shuffle(images)
     volume = read(export(images, tmp_path_factory.mktemp("scan")))
     # A level may take a slice 0.1 mm away as it is, and the outermost may lie half a step beyond the last slice.

@@ -12,6 +12,7 @@ from typing import Any
 
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parents[2])  # the folder of both packages, installed or not
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin against torch's
 
 from cochlearct import Refusal
 from CochlearCTLib.worker import exchange

@@ -1,6 +1,7 @@
 """The `cochlearct` command. Anything slow to import is imported by the command that needs it."""
 
 import gc
+import os
 from typing import Annotated
 
 import typer
@@ -39,6 +40,7 @@ for _command in (scans.locate, scans.restore, scans.analyze, batch, export, scan
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin against torch's
     # Sweeping the objects that the libraries' imports create, again and again and at exit, took a fifth of a run.
     gc.set_threshold(200_000)
     try:
