@@ -72,7 +72,7 @@ def test_from_scan_pairs_to_a_fine_tuned_model_in_slicer(folder):
     locator = train(folder, "fine-tune-headlocnet", f"survey={brief}", f"close_up={brief}")
     options = ["--own", "--split=train", "--volumes=2", "--work=work", "--restorer=shipped", f"--restorer={generator}"]
     text = run(folder, app, "tables", "-o", "tables", f"--locator={locator}", *options)
-    assert "cgan-3d-lean-1 against cgan-3d-lean-tuned" in text
+    assert "cgan-3d-lean-2 against cgan-3d-lean-tuned" in text
     assert "Confusion matrix of headlocnet-mc-lean-tuned" in text
     assert {"tables.md", "mssim.png", "point-to-point.png"} <= {path.name for path in (folder / "tables").iterdir()}
 
