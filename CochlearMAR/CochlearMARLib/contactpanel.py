@@ -159,8 +159,8 @@ class ContactPanel(slicer.util.VTKObservationMixin):
             self._panel.refresh()
 
     def _onPlace(self, *, entry: bool) -> None:
-        display = self._implant.contactsNode.GetDisplayNode()
-        if not (display.GetVisibility() and display.GetVisibility2D()):
+        node = self._implant.contactsNode
+        if node and not (node.GetDisplayVisibility() and node.GetDisplayNode().GetVisibility2D()):
             self.showEar(self._side)
         self._implant.place(entry=entry)
 

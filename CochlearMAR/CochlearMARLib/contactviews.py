@@ -39,7 +39,8 @@ def showContacts(implant: Implant) -> None:
 
 def showChosen(implant: Implant) -> None:
     """As `showContacts`; but if the view is on this ear already, the user's zoom, window and camera stay."""
-    isShown = layouts.isLayout(layouts.CONTACT_LAYOUT) and implant.contactsNode.GetDisplayVisibility()
+    node = implant.contactsNode
+    isShown = layouts.isLayout(layouts.CONTACT_LAYOUT) and node and node.GetDisplayVisibility()
     if isShown and implant.chartNode and _plotView().GetPlotChartNode() is implant.chartNode:
         _aimSlices(implant, None)
     else:
@@ -68,8 +69,8 @@ def _aimSlices(implant: Implant, fieldMm: float | None) -> Node:
     outward = offset - (offset @ z) * z
     outward = outward / np.linalg.norm(outward) if np.linalg.norm(outward) > 0.01 else x
     showPlane(layouts.CONTACTS_ALONG, scan, outward, z, centre, fieldMm)
-    if chosen is not None:
-        implant.contactsNode.GetDisplayNode().SetActiveControlPoint(implant.pointIndex(chosen))
+    if chosen is not None and (node := implant.contactsNode):
+        node.GetDisplayNode().SetActiveControlPoint(implant.pointIndex(chosen))
     return showPlane(layouts.CONTACTS_ACROSS, scan, x, y, centre + height * z, fieldMm)
 
 
