@@ -78,16 +78,18 @@ def search(
     finder: Model, block: Block, pose: np.ndarray, known: Sequence[np.ndarray], named: np.ndarray | None = None
 ) -> judging.Candidate | None:
     """The best reading of the image, however doubtful."""
-    expected, looks = spacing.Expected(known, named), []
+    expected, looks, best = spacing.Expected(known, named), [], None
     for turn in _TURNS:
-        looks += _readings(finder, block, pose @ turn, expected)[:1]
-        if not looks or judging.best(looks).is_clear:
+        if look := _look(finder, block, pose @ turn, expected):
+            looks.append(look)
+            best = judging.best(looks)
+        if best is None or best.is_clear:
             break
-    return judging.best(looks) if looks else None
+    return best
 
 
-def _readings(finder: Model, block: Block, pose: np.ndarray, expected: spacing.Expected) -> list[judging.Candidate]:
-    """From one look of the tracer, best first. Further courses are tried only while none is whole."""
+def _look(finder: Model, block: Block, pose: np.ndarray, expected: spacing.Expected) -> judging.Candidate | None:
+    """The best reading from one run of the tracer. Further courses are tried only while none is whole."""
     votes = tracing.vote(finder.networks["tracer"], block, pose)
     candidates: list[judging.Candidate] = []
 
@@ -105,7 +107,9 @@ def _readings(finder: Model, block: Block, pose: np.ndarray, expected: spacing.E
         if not settled_by(beads.strings(votes, traced.positions, traced.lead)):
             shortest = min(candidates, key=lambda each: (each.layout.score < -5, each.course.active_mm))
             settled_by(doubling.doubled(votes, shortest.course))
-    for found in candidates[:1]:  # where a lead is as bright as the contacts, basal ones can pass for it
-        for length_mm in expected.longer_mm(len(found.positions), found.course.active_mm):
-            settled_by([replace(found.course, active_mm=length_mm)])
-    return candidates
+    if not candidates:
+        return None
+    found = candidates[0]  # where a lead is as bright as the contacts, basal ones can pass for it
+    for length_mm in expected.longer_mm(len(found.positions), found.course.active_mm):
+        settled_by([replace(found.course, active_mm=length_mm)])
+    return candidates[0]

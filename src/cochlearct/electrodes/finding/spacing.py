@@ -62,14 +62,18 @@ class Expected:
 
     def longer_mm(self, count: int, length_mm: float) -> set[float]:
         """The lengths of the arrays that begin as these contacts do, and go on."""
-        longer = (array for array in self.known if len(array) > count)
-        return {float(array[-1]) for array in longer if abs(length_mm / array[count - 1] - 1) < 3 * _LENGTH_ERROR}
+        misfits = self._misfits(count, length_mm)
+        return {float(array[-1]) for misfit, array in misfits if len(array) > count and misfit < 3 * _LENGTH_ERROR}
 
     def begins_a_longer(self, count: int, length_mm: float) -> bool:
         """Whether these contacts are clearly more like the beginning of an array than like a whole one."""
-        misfits = [(abs(length_mm / each[count - 1] - 1), len(each)) for each in self.known if len(each) >= count]
-        whole = min((misfit for misfit, contacts in misfits if contacts == count), default=np.inf)
+        misfits = self._misfits(count, length_mm)
+        whole = min((misfit for misfit, array in misfits if len(array) == count), default=np.inf)
         return any(misfit < min(whole - _LENGTH_ERROR, 2 * _LENGTH_ERROR) for misfit, _ in misfits)
+
+    def _misfits(self, count: int, length_mm: float) -> list[tuple[float, np.ndarray]]:
+        """By what share the length is off that of each known array's first `count` contacts."""
+        return [(abs(length_mm / array[count - 1] - 1), array) for array in self.known if len(array) >= count]
 
 
 @dataclass(frozen=True, eq=False)

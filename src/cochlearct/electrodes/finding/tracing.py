@@ -85,7 +85,8 @@ def vote(tracer: Tracer, block: Block, pose: np.ndarray) -> Votes:
     votes = _look(tracer, block, grid, pose)
     for number, shape in enumerate(_WIDER_SHAPES):
         sure = votes.points[votes.active > 0.4]
-        if grid.depth_mm(sure).min() >= 3 if len(sure) >= 25 else number > 0:
+        seen = len(sure) >= 25
+        if (seen and grid.depth_mm(sure).min() >= 3) or (not seen and number > 0):
             break
         middle = (sure.min(0) + sure.max(0)) / 2 if len(sure) else grid.centre
         outward = sure[grid.depth_mm(sure).argmin()] if len(sure) else np.array([12.0, -3.0, 0.0])
