@@ -96,7 +96,7 @@ def test_real_samples_get_their_share_and_an_unused_source_is_not_loaded(rng):
 
 
 def test_two_processes_under_torchrun_take_the_mean_of_their_steps(own, tmp_path, monkeypatch):
-    changes = [*clinic.TINY_LOCATOR, "locator={epoch_steps=1, rate=0.1}"]
+    changes = [*clinic.TINY_LOCATOR, "locator={epoch_steps=1, rate=0.2}"]
     launcher = ["torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
     command = ["training", "train", RECIPES / "headlocnet-mc.toml", "-o", tmp_path / "model.npz", "--work", own.folder]
     subprocess.run(
@@ -112,6 +112,6 @@ def test_two_processes_under_torchrun_take_the_mean_of_their_steps(own, tmp_path
         recipe = read_recipe(RECIPES / "headlocnet-mc.toml", [*changes, f"name=alone-{rank}"])
         method = methods.method_of(recipe)
         alone.append(method.train(Job(own, recipe, method.kind)).networks["locator"].state_dict()["content.2.bias"])
-    assert (alone[0] - alone[1]).abs().max() > 2e-4
+    assert (alone[0] - alone[1]).abs().max() > 1e-3
     together = np.load(tmp_path / "model.npz")["locator.content.2.bias"]
     assert together == pytest.approx(torch.stack(alone).mean(0).numpy(), abs=1e-5)

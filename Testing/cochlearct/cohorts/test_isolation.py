@@ -53,5 +53,5 @@ def test_a_cluster_finishes_the_batch_though_a_worker_is_killed(archive_of, tmp_
 
 def test_without_dask_a_scheduler_is_refused_with_the_remedy(archive_of, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(Refusal, match=r"\[cluster\]"):
+    with pytest.raises(Refusal, match=r'pip install "\.\[cluster\]"'):
         batch(archive_of("a"), tmp_path / "out", scheduler="unused")
